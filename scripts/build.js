@@ -1,0 +1,22 @@
+// Installs dependencies and compiles, each only when out of date. Plain JavaScript, because on a
+// fresh clone there is no compiler yet.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, statSync } from 'node:fs';
+
+/** @type {(command: string, args: string[]) => void} */
+function run(command, args) {
+  const { status } = spawnSync(command, args, { stdio: ['ignore', process.stderr, 'inherit'] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+/** @type {(file: string) => number} */
+function modifiedAt(file) {
+  return statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+if (modifiedAt('node_modules/.package-lock.json') < modifiedAt('package-lock.json')) {
+  console.error('Installing dependencies...');
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
+}
+run('node_modules/.bin/tsc', []);
+chmodSync('dist/services/cli/main.js', 0o755);

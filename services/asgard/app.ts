@@ -1,0 +1,95 @@
+import { promisify } from 'node:util';
+import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import { authenticate } from '../core/identity/authenticate.ts';
+import { readStrictJson } from '../core/json/strict-json.ts';
+import { newEntry, newTrail, type Trail } from '../core/ledger/record.ts';
+import { asRefusal, problemAnswer, Refusal } from '../core/problems/refusal.ts';
+import type { Answer, Header } from '../core/request/answer.ts';
+import { joinHeaders } from '../core/request/headers.ts';
+import { ADMINISTRATOR } from './access.ts';
+import type { Asgard, Call } from './call.ts';
+import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
+import { getRecord, listRecords } from './calls/audit.ts';
+import { getReceipt, listKeys } from './calls/receipts.ts';
+
+const CALLS = [listRecords, getRecord, getReceipt, listKeys, listApprovals, getApproval, decideApproval];
+const MAX_BODY_BYTES = 16 * 1024;
+const ID = /^[a-z]{3}_[0-9a-f]{32}$/;
+
+const NO_SUCH_CALL: Omit<Call, 'method' | 'path'> = {
+  action: 'unknown',
+  handle: () => Promise.reject(new Refusal('not-found')),
+};
+
+const bufferBody = promisify(express.raw({ type: () => true, limit: MAX_BODY_BYTES, inflate: false }));
+
+export function createApp(asgard: Asgard): Express {
+  const app = express().disable('x-powered-by').disable('etag');
+  app.use((_request, response, next) => {
+    response.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+    next();
+  });
+  app.get('/v1/healthz', async (_request, response) => {
+    const isReady = !asgard.stopping.aborted && (await asgard.database.isReachable());
+    response.status(isReady ? 200 : 503).json({ status: isReady ? 'ok' : 'unavailable' });
+  });
+  for (const call of CALLS) app[call.method](call.path, (request, response) => serve(asgard, call, request, response));
+  app.use((request, response) => serve(asgard, NO_SUCH_CALL, request, response));
+  // Express comes here with a path that it cannot decode.
+  app.use((_error: unknown, request: Request, response: Response, _next: NextFunction) =>
+    serve(asgard, NO_SUCH_CALL, request, response),
+  );
+  return app;
+}
+
+/** The one way in: authenticate, act, record, and only then answer. */
+async function serve(asgard: Asgard, call: typeof NO_SUCH_CALL, request: Request, response: Response): Promise<void> {
+  const trail = { ...newTrail(asgard.snapshots.current.hash), action: call.action };
+  const refused = (error: unknown): Refusal => asRefusal(error, trail.requestId);
+  let result = await act(asgard, call, request, response, trail).catch(refused);
+
+  const reason = result instanceof Refusal ? result.reason : null;
+  if (reason !== 'database-unavailable') {
+    const entry = newEntry(trail, { kind: 'control', gate: null, decision: reason ? 'deny' : 'allow', reason });
+    result = await asgard.journal.record(entry).then(() => result, refused);
+  }
+  const { status, headers, body } = result instanceof Refusal ? problemAnswer(result, trail.requestId) : jsonAnswer(result, trail);
+  response.writeHead(status, { ...Object.fromEntries(headers), 'content-length': body.length }).end(body);
+}
+
+async function act(asgard: Asgard, call: typeof NO_SUCH_CALL, request: Request, response: Response, trail: Trail): Promise<object> {
+  const headers = Object.entries(request.headersDistinct).map(([name, values = []]): Header => [name, values.join(',')]);
+  const caller = authenticate(joinHeaders(headers), (hash) =>
+    hash === asgard.adminKeyHash ? ADMINISTRATOR : asgard.snapshots.current.principalsByKeyHash.get(hash),
+  );
+  trail.tenant = caller.tenant;
+  trail.principal = caller.name;
+
+  // Anything else could be a credential pasted in the wrong place, and must stay out of the ledger.
+  const id = request.params.id ?? '';
+  if (typeof id !== 'string' || (id !== '' && !ID.test(id))) throw new Refusal('not-found');
+  if (id) trail.resource = `${call.action.split('.', 1).join('')}:${id}`;
+
+  const body = request.method === 'POST' ? await readJsonBody(request, response) : undefined;
+  return call.handle(asgard, { caller, id, query: request.query, body });
+}
+
+async function readJsonBody(request: Request, response: Response): Promise<unknown> {
+  try {
+    await bufferBody(request, response);
+    return readStrictJson((request.body as Buffer | undefined) ?? Buffer.alloc(0)).rounded;
+  } catch (error) {
+    throw new Refusal((error as { status?: number }).status === 413 ? 'body-too-large' : 'body-invalid');
+  }
+}
+
+function jsonAnswer(result: object, { requestId }: Trail): Answer {
+  return {
+    status: 200,
+    headers: [
+      ['x-norngate-request-id', requestId],
+      ['content-type', 'application/json'],
+    ],
+    body: Buffer.from(JSON.stringify(result)),
+  };
+}

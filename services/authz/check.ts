@@ -1,0 +1,32 @@
+import type { RouteClaim } from '../core/envoy/contract.ts';
+import type { Strings } from '../core/envoy/grpc.ts';
+import type { Answer, Header } from '../core/request/answer.ts';
+import type { GatedRequest } from '../core/request/intent.ts';
+import type { GateCore } from '../core/runtime/core.ts';
+import type { Presence } from '../core/runtime/presence.ts';
+import type { Holds } from './holds.ts';
+import type { RateLimiter } from './rate-limiter.ts';
+
+export interface Authz extends GateCore {
+  readonly rateLimiter: RateLimiter;
+  readonly holds: Holds;
+}
+
+/** Envoy's question. */
+export interface Check {
+  readonly request: GatedRequest;
+  /** False if Envoy has more of the body than it showed. */
+  readonly isWhole: boolean;
+  readonly route: Partial<RouteClaim>;
+  readonly presence: Presence;
+}
+
+export type Ruling =
+  | { readonly kind: 'refuse'; readonly answer: Answer }
+  | {
+      readonly kind: 'forward-read';
+      readonly requestId: string;
+      readonly setHeaders: readonly Header[];
+      readonly removeHeaders: readonly string[];
+    }
+  | { readonly kind: 'admit-write'; readonly metadata: Strings };

@@ -1,0 +1,39 @@
+import { newTrail, type Trail } from '../core/ledger/record.ts';
+import { refuse } from '../core/ledger/refuse.ts';
+import { admitRead, admitWrite, type Passed } from './admit.ts';
+import type { Authz, Check, Ruling } from './check.ts';
+import { checkShape, identify } from './g0-ingress.ts';
+import { locate, passPolicy } from './g1-policy.ts';
+import { passApproval, type Pending } from './g2-approval.ts';
+
+export async function decide(authz: Authz, check: Check): Promise<Ruling> {
+  const trail = newTrail(authz.snapshots.current.hash);
+  try {
+    let result = await passGates(authz, check, trail);
+    if (result.kind === 'pending') {
+      result = await authz.holds.hold(check, result, (joined) => passGates(authz, check, trail, joined));
+    }
+    return result.key === undefined
+      ? await admitRead(authz, trail, result)
+      : admitWrite(authz, trail, result, result.key);
+  } catch (error) {
+    return { kind: 'refuse', answer: await refuse(authz.journal, trail, error) };
+  }
+}
+
+/**
+ * G0 to G2. A held request comes through here again each time that it wakes, with the approval
+ * that it has `joined`, so it is always judged by the configuration in force.
+ */
+async function passGates(authz: Authz, check: Check, trail: Trail, joined?: string): Promise<Passed | Pending> {
+  const snapshot = authz.snapshots.current;
+  const caller = identify(snapshot, check, trail);
+  if (!joined) authz.rateLimiter.take(snapshot, caller);
+  const key = checkShape(snapshot, check, caller);
+
+  const intent = locate(snapshot, check, caller, trail);
+  const permit = passPolicy(intent, trail);
+
+  const consent = await passApproval(authz, { intent, permit, key, trail, joined });
+  return consent.kind === 'pending' ? consent : { ...consent, intent, permit, key };
+}

@@ -1,0 +1,52 @@
+import type { Snapshot } from '../core/config/snapshot.ts';
+import { WRITE_METHODS } from '../core/config/schema.ts';
+import { authenticate } from '../core/identity/authenticate.ts';
+import type { Principal } from '../core/identity/caller.ts';
+import type { Trail } from '../core/ledger/record.ts';
+import { Refusal } from '../core/problems/refusal.ts';
+import { mediaTypeOf } from '../core/request/body.ts';
+import { OVERRIDE_HEADERS, type RequestHeaders } from '../core/request/headers.ts';
+import { READ_METHODS } from '../core/request/intent.ts';
+import { sha256Hex } from '../core/runtime/digest.ts';
+import type { Check } from './check.ts';
+
+const MAX_KEY_LENGTH = 255;
+const QUOTED_KEY = /^"((?:[ !#-[\]-~]|\\["\\])*)"$/;
+const BARE_KEY = /^[ !#-+\--~]*$/;
+
+/** G0, first half. It comes before all else, so that a stranger learns nothing but 401. */
+export function identify(snapshot: Snapshot, { request }: Check, trail: Trail): Principal {
+  trail.snapshot = snapshot.hash;
+  trail.trace = [];
+  const caller = authenticate(request.headers, (hash) => snapshot.principalsByKeyHash.get(hash));
+  trail.tenant = caller.tenant;
+  trail.principal = caller.name;
+  if (snapshot.allowlist?.check(request.ip, request.ip.includes(':') ? 'ipv6' : 'ipv4') === false) {
+    throw new Refusal('address-not-allowed');
+  }
+  return caller;
+}
+
+/** G0, second half: refuses what an upstream might read another way. Returns a write's key. */
+export function checkShape(snapshot: Snapshot, check: Check, caller: Principal): string | undefined {
+  const { method, authority, headers, body } = check.request;
+  const { maxBodyBytes } = snapshot.ingress;
+  if (!check.isWhole || body.length > maxBodyBytes) {
+    throw new Refusal('body-too-large', { detail: `The body is over ${maxBodyBytes} bytes. Send less.` });
+  }
+  const isRead = READ_METHODS.includes(method);
+  if (!isRead && !WRITE_METHODS.some((known) => known === method)) throw new Refusal('method-unsupported');
+  if (authority.includes(',') || headers.get('content-type')?.includes(',')) throw new Refusal('header-repeated');
+  if (mediaTypeOf(headers).startsWith('application/grpc')) throw new Refusal('protocol-unsupported');
+  for (const name of OVERRIDE_HEADERS) if (headers.has(name)) throw new Refusal('override-refused');
+  if (isRead && body.length > 0) throw new Refusal('body-unexpected');
+  return isRead ? undefined : sha256Hex(JSON.stringify([caller.tenant, caller.name, idempotencyKey(headers)]));
+}
+
+function idempotencyKey(headers: RequestHeaders): string {
+  const value = headers.get('idempotency-key');
+  if (value === undefined) throw new Refusal('key-required');
+  const key = BARE_KEY.test(value) ? value : QUOTED_KEY.exec(value)?.[1]?.replaceAll(/\\(.)/g, '$1');
+  if (!key || key.length > MAX_KEY_LENGTH) throw new Refusal('key-invalid');
+  return key;
+}

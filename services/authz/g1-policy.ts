@@ -1,0 +1,48 @@
+import type { Snapshot } from '../core/config/snapshot.ts';
+import type { Principal } from '../core/identity/caller.ts';
+import { passGate, type Trail } from '../core/ledger/record.ts';
+import { evaluateRules, type Permit } from '../core/policy/evaluate.ts';
+import { Refusal } from '../core/problems/refusal.ts';
+import { resolveIntent, resourceName, type Intent } from '../core/request/intent.ts';
+import { parseQuery } from '../core/request/target.ts';
+import type { Check } from './check.ts';
+
+/** Frameworks that honour this parameter would run another method than the one that was judged. */
+const METHOD_OVERRIDE = '_method';
+
+/** Finds the realm and resource, and ends G0 with the checks that depend on them. */
+export function locate(snapshot: Snapshot, check: Check, caller: Principal, trail: Trail): Intent {
+  const intent = resolveIntent(snapshot, caller, check.request);
+  const { realm, resource, action, query } = intent;
+  trail.realm = realm.name;
+  trail.resource = resourceName(intent);
+  trail.action = action;
+
+  // An Envoy with other ideas would carry the credential to the wrong place, or skip G3 and G4.
+  const { route } = check;
+  const expected = action === 'read' ? 'read' : 'write';
+  if (route.route !== expected || route.realm !== realm.name || route.upstream !== realm.upstream) {
+    throw new Refusal('envoy-mismatch');
+  }
+
+  if (action === 'read') {
+    if (query && new URLSearchParams(query).has(METHOD_OVERRIDE)) throw new Refusal('override-refused');
+  } else {
+    for (const name of parseQuery(query).keys()) {
+      if (!resource.query.includes(name)) throw new Refusal('query-undeclared');
+    }
+    intent.body();
+  }
+  passGate(trail, 'ingress');
+  return intent;
+}
+
+/** G1. */
+export function passPolicy(intent: Intent, trail: Trail): Permit {
+  const startedAt = performance.now();
+  const permit = evaluateRules(intent);
+  if (performance.now() - startedAt > intent.snapshot.timeouts.policy) throw new Refusal('policy-timeout');
+  trail.rule = permit.rule;
+  passGate(trail, 'policy');
+  return permit;
+}

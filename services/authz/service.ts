@@ -1,0 +1,96 @@
+import { status as grpcStatus, type sendUnaryData, type ServerUnaryCall } from '@grpc/grpc-js';
+import { readHeaders, serviceDefinition, type GrpcService, type HeaderList } from '../core/envoy/grpc.ts';
+import type { Header } from '../core/request/answer.ts';
+import type { GateCore } from '../core/runtime/core.ts';
+import { Presence } from '../core/runtime/presence.ts';
+import { repeat } from '../core/runtime/repeat.ts';
+import type { Authz, Check, Ruling } from './check.ts';
+import { decide } from './decide.ts';
+import { expireApprovals } from './expiry.ts';
+import { Holds } from './holds.ts';
+import { RateLimiter } from './rate-limiter.ts';
+
+const SWEEP_MS = 1000;
+const OVERWRITE = 2;
+const NO_BODY = Buffer.alloc(0);
+
+interface CheckRequest {
+  readonly attributes?: {
+    readonly source?: { readonly address?: { readonly socketAddress?: { readonly address?: string } } };
+    readonly request?: {
+      readonly http?: { readonly size?: number; readonly rawBody?: Buffer; readonly headerMap?: HeaderList };
+    };
+    readonly contextExtensions?: Check['route'];
+  };
+}
+
+/** Envoy's ext_authz service: G0 to G2. */
+export function authzService(core: GateCore): GrpcService {
+  const authz: Authz = { ...core, rateLimiter: new RateLimiter(), holds: new Holds(core.signals, core.stopping) };
+  repeat(SWEEP_MS, core.stopping, () => expireApprovals(core));
+  return {
+    definition: serviceDefinition('ext_authz.proto', 'envoy.service.auth.v3.Authorization'),
+    handlers: {
+      Check(call: ServerUnaryCall<CheckRequest, object>, respond: sendUnaryData<object>) {
+        const check = toCheck(call.request);
+        call.on('cancelled', check.presence.leave);
+        decide(authz, check).then(
+          (ruling) => respond(null, toResponse(ruling)),
+          (error: Error) => respond(error),
+        );
+      },
+    },
+  };
+}
+
+function toCheck({ attributes }: CheckRequest): Check {
+  const http = attributes?.request?.http;
+  const headers = readHeaders(http?.headerMap);
+  const body = http?.rawBody ?? NO_BODY;
+  const route = attributes?.contextExtensions ?? {};
+  return {
+    request: {
+      method: headers.get(':method') ?? '',
+      authority: headers.get(':authority') ?? '',
+      target: headers.get(':path') ?? '',
+      headers,
+      body,
+      ip: attributes?.source?.address?.socketAddress?.address ?? '',
+    },
+    // On HTTP/2, Envoy cuts a last frame that crosses the limit instead of refusing it.
+    isWhole: route.route !== 'oversized' && Math.max(http?.size ?? 0, 0) === body.length,
+    route,
+    presence: new Presence(),
+  };
+}
+
+/** The only place that builds an answer: Envoy reads one that lacks a status as "allow". */
+function toResponse(ruling: Ruling): object {
+  switch (ruling.kind) {
+    case 'refuse': {
+      const { status, headers, body } = ruling.answer;
+      return {
+        status: { code: grpcStatus.PERMISSION_DENIED },
+        deniedResponse: { status: { code: status }, headers: headers.map(overwrite), body: body.toString() },
+      };
+    }
+    case 'forward-read':
+      return {
+        status: { code: grpcStatus.OK },
+        okResponse: {
+          headers: ruling.setHeaders.map(overwrite),
+          headersToRemove: ruling.removeHeaders,
+          responseHeadersToAdd: [
+            overwrite(['x-norngate-request-id', ruling.requestId]),
+            overwrite(['x-norngate-verdict', 'allow']),
+          ],
+        },
+      };
+    case 'admit-write':
+      return { status: { code: grpcStatus.OK }, dynamicMetadata: ruling.metadata };
+  }
+}
+
+function overwrite([key, value]: Header): object {
+  return { header: { key, value }, appendAction: OVERWRITE };
+}

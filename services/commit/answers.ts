@@ -1,0 +1,82 @@
+import { allowEntry, refusalEntry } from '../core/ledger/record.ts';
+import { problemAnswer, Refusal } from '../core/problems/refusal.ts';
+import { headerOf, type Answer, type Header } from '../core/request/answer.ts';
+import { FRAMING_HEADERS } from '../core/request/headers.ts';
+import { countDecision } from '../core/runtime/metrics.ts';
+import type { Keyring } from '../core/store/keyring.ts';
+import type { Moves } from '../core/store/moves.ts';
+import type { Attempt } from './attempt.ts';
+import type { Commit } from './write.ts';
+
+/** A larger answer reaches the first caller only. */
+const MAX_STORED_BYTES = 1024 * 1024;
+/** One invalid header would make Envoy drop all that follow it. */
+const VALID_NAME = /^[!#$%&'*+.^_`|~\da-z-]+$/;
+const VALID_VALUE = /^[\t -~\x80-\xff]*$/;
+
+type Settled = Extract<Moves['claim']['result'], { state: 'settled' }>;
+
+/** The upstream's answer without what belongs to its connection, or would pass for our word. */
+export function fromUpstream(answer: Answer): Answer {
+  const ofConnection = (headerOf(answer, 'connection') ?? '').toLowerCase().split(/\s*,\s*/);
+  const headers = answer.headers.filter(
+    ([name, value]) =>
+      VALID_NAME.test(name) &&
+      VALID_VALUE.test(value) &&
+      !FRAMING_HEADERS.has(name) &&
+      !ofConnection.includes(name) &&
+      !/^(x-norngate-|x-envoy-|idempotent-replayed$)/.test(name),
+  );
+  return { ...answer, headers };
+}
+
+/** A line of JSON, then the body. Nothing for an answer that is too large to keep. */
+export function sealAnswer(keyring: Keyring, key: string, { status, headers, body }: Answer): string | undefined {
+  if (body.length > MAX_STORED_BYTES) return undefined;
+  const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
+  return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
+}
+
+function openAnswer(keyring: Keyring, key: string, sealed: string): Answer {
+  const plain = keyring.open(Buffer.from(sealed, 'base64'), key);
+  const bodyAt = plain.indexOf('\n') + 1;
+  const { status, headers } = JSON.parse(plain.toString('utf8', 0, bodyAt)) as Answer;
+  return { status, headers, body: plain.subarray(bodyAt) };
+}
+
+/** Answers a retry from what its key's first try left. */
+export async function replay({ journal, keyring }: Commit, { key, trail }: Attempt, settled: Settled): Promise<Answer> {
+  const { outcomeId, status, sealedAnswer } = settled;
+  if (sealedAnswer === null) {
+    const refusal = new Refusal(status === 'unknown' ? 'outcome-unknown' : 'outcome-expired');
+    await journal.record({ ...refusalEntry(trail, refusal), outcomeId });
+    return withoutAnswer(refusal, trail.requestId, outcomeId);
+  }
+  const stored = openAnswer(keyring, key, sealedAnswer);
+  await journal.record({ ...allowEntry(trail, 'arbitration', 'replayed'), outcomeId });
+  return allowed({ ...stored, headers: [['idempotent-replayed', 'true'], ...stored.headers] }, trail.requestId, outcomeId);
+}
+
+export function allowed(answer: Answer, requestId: string, outcomeId?: string): Answer {
+  countDecision('arbitration', 'allow');
+  const ours: Header[] = [
+    ['x-norngate-request-id', requestId],
+    ['x-norngate-verdict', 'allow'],
+    ...(outcomeId ? outcomeHeaders(outcomeId) : []),
+  ];
+  return { ...answer, headers: [...ours, ...answer.headers] };
+}
+
+/** For a write that has an outcome, but no answer to give. */
+export function withoutAnswer(refusal: Refusal, requestId: string, outcomeId: string): Answer {
+  countDecision(refusal.gate, refusal.decision, refusal.reason);
+  const problem = problemAnswer(refusal, requestId);
+  return { ...problem, headers: [...problem.headers, ...outcomeHeaders(outcomeId)] };
+}
+
+function outcomeHeaders(outcomeId: string): Header[] {
+  return [
+    ['x-norngate-outcome-id', outcomeId],
+    ['link', `</v1/receipts/${outcomeId}>; rel="receipt"`],
+  ];
+}

@@ -1,0 +1,32 @@
+import { sql } from 'kysely';
+import { newId, refusalEntry } from '../core/ledger/record.ts';
+import { Refusal } from '../core/problems/refusal.ts';
+import type { Core } from '../core/runtime/core.ts';
+import { release, settle, type Attempt } from './attempt.ts';
+
+const KEYS_PER_SWEEP = 1024;
+
+/** Ends the attempts whose lease has run out, whichever replica began them. */
+export async function recoverOverdue({ database, journal }: Core): Promise<void> {
+  const overdue = await database.run((db) =>
+    db
+      .selectFrom('write_keys')
+      .select(['key', 'state', 'turn', 'attempt_details'])
+      .where('deadline', '<=', sql<Date>`now()`)
+      .orderBy('deadline')
+      .limit(KEYS_PER_SWEEP)
+      .execute(),
+  );
+  await Promise.all(
+    overdue.map(({ key, state, turn, attempt_details: details }) => {
+      if (details === null) {
+        const signal = turn ?? key;
+        return journal.move('endTurn', { key, signal }, { locks: [key, signal] });
+      }
+      const attempt = JSON.parse(details) as Attempt;
+      return state === 'claimed'
+        ? release(journal, attempt, refusalEntry(attempt.trail, new Refusal('claim-abandoned')), ['claimed'])
+        : settle(journal, attempt, { outcomeId: newId('out'), status: 'unknown', holdMs: 0 });
+    }),
+  );
+}

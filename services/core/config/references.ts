@@ -1,0 +1,49 @@
+import type { Document, Documents } from './documents.ts';
+import type { Kind, Rule } from './schema.ts';
+import { suggestion } from './suggestion.ts';
+
+type Report = Document<Kind>['fault'];
+
+/** Checks what documents say of one another. A misspelt name in a deny rule would switch it off. */
+export function checkReferences(documents: Documents): void {
+  const names = (kind: Kind): Set<string> => new Set(documents[kind].map(({ name }) => name));
+  const known = {
+    tenants: names('Tenant'),
+    principals: names('Principal'),
+    realms: names('Realm'),
+    resources: new Set(documents.Realm.flatMap(({ spec }) => spec.resources.map(({ type }) => type))),
+  };
+  const requireKnown = (list: keyof typeof known, name: string, path: PropertyKey[], fault: Report): void => {
+    if (known[list].has(name)) return;
+    fault(path, `unknown ${list.slice(0, -1)} "${name}". ${suggestion(name, [...known[list]])}`);
+  };
+
+  for (const { spec, fault } of documents.Principal) requireKnown('tenants', spec.tenant, ['tenant'], fault);
+  for (const { spec, fault } of [...documents.Issuer, ...documents.Realm]) {
+    spec.tenants?.forEach((name, at) => requireKnown('tenants', name, ['tenants', at], fault));
+    if (!spec.tenants && known.tenants.size > 1) fault(['tenants'], 'with several tenants, list those that may use this realm');
+  }
+
+  const ruleNames = new Set<string>();
+  for (const { spec, fault } of documents.Policy) {
+    spec.rules.forEach((rule, position) => {
+      const report: Report = (path, message) => fault(['rules', position, ...path], message);
+      if (ruleNames.has(rule.name)) report(['name'], `there already is a rule "${rule.name}"`);
+      ruleNames.add(rule.name);
+      for (const list of ['tenants', 'principals', 'realms', 'resources'] as const) {
+        rule[list]?.forEach((name, at) => requireKnown(list, name, [list, at], report));
+      }
+      checkObligations(rule, report);
+    });
+  }
+}
+
+function checkObligations(rule: Rule, report: Report): void {
+  for (const field of ['approval', 'limit'] as const) {
+    if (rule[field] && rule.effect === 'deny') report([field], `only an allow rule can have "${field}"`);
+  }
+  if (rule.message && rule.effect === 'allow') report(['message'], 'only a deny rule can have "message"');
+  if (rule.limit && rule.actions?.includes('read')) {
+    report(['limit'], 'a limit counts writes only: give "read" a rule of its own');
+  }
+}

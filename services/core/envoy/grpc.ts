@@ -1,0 +1,58 @@
+import { chmodSync, rmSync } from 'node:fs';
+import { promisify } from 'node:util';
+import * as grpc from '@grpc/grpc-js';
+import { loadSync } from '@grpc/proto-loader';
+import { MAX_BODY_BYTES } from '../config/schema.ts';
+import type { Header } from '../request/answer.ts';
+import { joinHeaders, type RequestHeaders } from '../request/headers.ts';
+import { packageFile } from '../runtime/package-file.ts';
+
+export interface GrpcService {
+  readonly definition: grpc.ServiceDefinition;
+  readonly handlers: grpc.UntypedServiceImplementation;
+  /** Resolves once the work that outlives its calls is done. */
+  readonly drained?: () => Promise<unknown>;
+}
+
+export interface HeaderList {
+  readonly headers?: readonly { readonly key: string; readonly rawValue?: Buffer }[];
+}
+
+export interface Strings {
+  readonly fields?: Readonly<Record<string, { readonly stringValue?: string } | undefined>>;
+}
+
+export function serviceDefinition(file: string, name: string): grpc.ServiceDefinition {
+  return loadSync(packageFile('proto', file), { longs: Number })[name] as grpc.ServiceDefinition;
+}
+
+export function readHeaders(list: HeaderList | undefined): RequestHeaders {
+  const headers = list?.headers ?? [];
+  return joinHeaders(headers.map(({ key, rawValue }): Header => [key, rawValue?.toString('latin1') ?? '']));
+}
+
+const SERVING = { status: 1 };
+
+/**
+ * Serves on a Unix socket that only this user and group can open. Whoever can call these services
+ * is trusted as Envoy is, and is handed upstream credentials. Returns the function that drains.
+ */
+export async function serveGrpc(socket: string, services: readonly GrpcService[]): Promise<() => Promise<void>> {
+  const server = new grpc.Server({
+    'grpc.enable_channelz': 0,
+    // An admission carries the body in base64.
+    'grpc.max_receive_message_length': 2 * MAX_BODY_BYTES,
+  });
+  for (const { definition, handlers } of services) server.addService(definition, handlers);
+  server.addService(serviceDefinition('health.proto', 'grpc.health.v1.Health'), {
+    Check: (_call: unknown, respond: grpc.sendUnaryData<typeof SERVING>) => respond(null, SERVING),
+  });
+
+  rmSync(socket, { force: true });
+  await promisify(server.bindAsync.bind(server))(`unix:${socket}`, grpc.ServerCredentials.createInsecure());
+  chmodSync(socket, 0o660);
+  return async () => {
+    await promisify(server.tryShutdown.bind(server))();
+    await Promise.all(services.map(async ({ drained }) => drained?.()));
+  };
+}

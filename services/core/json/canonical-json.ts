@@ -1,0 +1,18 @@
+import { HugeNumber } from './json.ts';
+
+/**
+ * The RFC 8785 text of a value. Where the RFC fails on half a surrogate pair, this writes U+FFFD,
+ * so that no caller's text can keep a record out of the ledger.
+ */
+export function canonicalJson(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.toWellFormed());
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (value instanceof HugeNumber) return value.text;
+  let members = '';
+  for (const key of Object.keys(value).toSorted()) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member !== undefined) members += `,${canonicalJson(key)}:${canonicalJson(member)}`;
+  }
+  return `{${members.slice(1)}}`;
+}

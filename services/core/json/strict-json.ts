@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { HugeNumber, isJsonArray, isJsonObject, type Json } from './json.ts';
+
+export const MAX_JSON_DEPTH = 64;
+
+export interface StrictJson {
+  readonly value: Json;
+  /** The same value as `JSON.parse` gives it, for validators that know only doubles. */
+  readonly rounded: Json;
+  /** Whether an object has keys that a parser which ignores case would read as one. */
+  readonly hasCaseClash: boolean;
+}
+
+interface Scan {
+  readonly members: number;
+  readonly hugeNumbers: readonly (readonly [start: number, end: number])[];
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+const NUMBER = /[-+.\deE]+/y;
+
+/** Reads JSON that every parser reads alike. Throws on any other, without quoting it. */
+export function readStrictJson(bytes: Uint8Array): StrictJson {
+  const text = orFail(() => utf8.decode(bytes), 'it is not UTF-8');
+  const { members, hugeNumbers } = scan(text);
+  const rounded = orFail(() => JSON.parse(text) as Json, 'it is not one JSON value');
+  const keys = { count: 0, hasCaseClash: false };
+  countKeys(rounded, keys);
+  if (keys.count !== members) throw new SyntaxError('an object has the same key twice');
+  const value = hugeNumbers.length === 0 ? rounded : parseExactly(text, hugeNumbers);
+  return { value, rounded, hasCaseClash: keys.hasCaseClash };
+}
+
+function orFail<T>(read: () => T, fault: string): T {
+  try {
+    return read();
+  } catch {
+    throw new SyntaxError(fault);
+  }
+}
+
+/** Finds what `JSON.parse` hides: how many members were written, and which numbers it rounds. */
+function scan(text: string): Scan {
+  const hugeNumbers: [number, number][] = [];
+  let members = 0;
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at] as string;
+    if (char === '"') {
+      for (at++; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
+    } else if (char === ':') {
+      members++;
+    } else if (char === '{' || char === '[') {
+      if (++depth > MAX_JSON_DEPTH) throw new SyntaxError(`it nests past ${MAX_JSON_DEPTH} levels`);
+    } else if (char === '}' || char === ']') {
+      depth--;
+    } else if (char === '-' || (char >= '0' && char <= '9')) {
+      NUMBER.lastIndex = at;
+      NUMBER.test(text);
+      const end = NUMBER.lastIndex;
+      if (Math.abs(Number(text.slice(at, end))) > Number.MAX_SAFE_INTEGER) hugeNumbers.push([at, end]);
+      at = end - 1;
+    }
+  }
+  return { members, hugeNumbers };
+}
+
+function countKeys(value: Json | undefined, found: { count: number; hasCaseClash: boolean }): void {
+  if (isJsonArray(value)) {
+    for (const item of value) countKeys(item, found);
+  } else if (isJsonObject(value)) {
+    const keys = Object.keys(value);
+    found.count += keys.length;
+    found.hasCaseClash ||= keys.length > 1 && new Set(keys.map(foldCase)).size < keys.length;
+    for (const key of keys) countKeys(value[key], found);
+  }
+}
+
+/** Both directions, as Go's parser also takes the long s for "s" and the Kelvin sign for "k". */
+function foldCase(key: string): string {
+  return key.toWellFormed().toUpperCase().toLowerCase();
+}
+
+function parseExactly(text: string, hugeNumbers: Scan['hugeNumbers']): Json {
+  // Unguessable, so that no string in the text can pass for a number.
+  const mark = randomUUID();
+  let marked = '';
+  let copied = 0;
+  for (const [start, end] of hugeNumbers) {
+    marked += `${text.slice(copied, start)}"${mark}${text.slice(start, end)}"`;
+    copied = end;
+  }
+  return JSON.parse(marked + text.slice(copied), (_key, value: unknown) =>
+    typeof value === 'string' && value.startsWith(mark)
+      ? new HugeNumber(value.slice(mark.length))
+      : value,
+  ) as Json;
+}

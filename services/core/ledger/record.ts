@@ -1,0 +1,136 @@
+import { randomUUID } from 'node:crypto';
+import type { Gate } from '../problems/catalogue.ts';
+import type { Refusal } from '../problems/refusal.ts';
+import { sha256Hex } from '../runtime/digest.ts';
+
+export const KINDS = ['decision', 'outcome', 'approval', 'control'] as const;
+export const DECISIONS = ['allow', 'deny', 'timeout'] as const;
+export type Decision = (typeof DECISIONS)[number];
+export type OutcomeStatus = 'committed' | 'failed' | 'unknown';
+
+export interface Step {
+  readonly gate: Gate;
+  readonly decision: Decision;
+  /** How the gate was passed, where there is more than one way. */
+  readonly reason?: string;
+}
+
+/** What is known of a request so far. Gates fill it in, and each of its records repeats it. */
+export interface Trail {
+  readonly requestId: string;
+  snapshot: string;
+  tenant: string | null;
+  principal: string | null;
+  realm: string | null;
+  resource: string | null;
+  action: string | null;
+  rule: string | null;
+  trace: readonly Step[];
+  approvalId?: string;
+  approvedBy?: readonly string[];
+}
+
+export interface Verdict {
+  readonly kind: (typeof KINDS)[number];
+  readonly gate: Gate | null;
+  /** Null for an event that decides nothing, such as an approval being requested. */
+  readonly decision: Decision | null;
+  readonly reason: string | null;
+}
+
+/** A record before the sequencer has given it a place. */
+export interface Entry extends Readonly<Trail>, Verdict {
+  readonly v: 1;
+  readonly id: string;
+  readonly timestamp: string;
+  readonly payload_ref: null;
+  /** In the record of a vote: who cast it. */
+  readonly approver?: string;
+  /** In an outcome, and in the record of a retry that was answered from it. */
+  readonly outcomeId?: string;
+}
+
+export interface OutcomeFields {
+  readonly outcomeId: string;
+  readonly status: OutcomeStatus;
+  readonly billable: boolean;
+  readonly requestDigest: string;
+  readonly responseDigest: string | null;
+  readonly approvedBy: readonly string[];
+}
+
+export type LedgerRecord = Entry &
+  Partial<OutcomeFields> & { readonly index: number; readonly prev_hash: string | null };
+
+const INGRESS_PASSED: Step = { gate: 'ingress', decision: 'allow' };
+
+export function newId(prefix: 'req' | 'rec' | 'out' | 'apr'): string {
+  return `${prefix}_${randomUUID().replaceAll('-', '')}`;
+}
+
+export function newTrail(snapshot: string): Trail {
+  return {
+    requestId: newId('req'),
+    snapshot,
+    tenant: null,
+    principal: null,
+    realm: null,
+    resource: null,
+    action: null,
+    rule: null,
+    trace: [],
+  };
+}
+
+/** A gate stands in a trace once, with its latest word. */
+function withStep(trace: readonly Step[], step: Step): Step[] {
+  return [...trace.filter(({ gate }) => gate !== step.gate), step];
+}
+
+export function passGate(trail: Trail, gate: Gate, reason?: string): void {
+  trail.trace = withStep(trail.trace, { gate, decision: 'allow', reason });
+}
+
+export function newEntry(trail: Readonly<Trail>, verdict: Verdict): Entry {
+  return {
+    v: 1,
+    id: newId('rec'),
+    kind: verdict.kind,
+    timestamp: new Date().toISOString(),
+    requestId: trail.requestId,
+    tenant: trail.tenant,
+    principal: trail.principal,
+    realm: trail.realm,
+    resource: trail.resource,
+    action: trail.action,
+    gate: verdict.gate,
+    decision: verdict.decision,
+    reason: verdict.reason,
+    rule: trail.rule,
+    trace: trail.trace,
+    snapshot: trail.snapshot,
+    payload_ref: null,
+    approvalId: trail.approvalId,
+    approvedBy: trail.approvedBy,
+  };
+}
+
+export function allowEntry(trail: Readonly<Trail>, gate: Gate, reason: string | null = null): Entry {
+  const isTraced = trail.trace.some((step) => step.gate === gate);
+  const trace = isTraced ? trail.trace : [...trail.trace, { gate, decision: 'allow' as const }];
+  return newEntry({ ...trail, trace }, { kind: 'decision', gate, decision: 'allow', reason });
+}
+
+export function refusalEntry(trail: Readonly<Trail>, refusal: Refusal): Entry {
+  const { gate, decision, reason, options } = refusal;
+  // A request that finds no resource is refused by G1 before G0 has had its last word.
+  const passed = trail.trace.length === 0 ? [INGRESS_PASSED] : trail.trace;
+  const trace = gate ? withStep(passed, { gate, decision }) : trail.trace;
+  const refused = { ...trail, trace, rule: options.rule ?? trail.rule };
+  return newEntry(refused, { kind: 'decision', gate, decision, reason });
+}
+
+/** The RFC 6962 leaf hash of a record's canonical text. */
+export function recordHash(canonicalText: string): string {
+  return `sha256:${sha256Hex(`\0${canonicalText}`)}`;
+}

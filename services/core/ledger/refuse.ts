@@ -1,0 +1,24 @@
+import { asRefusal, problemAnswer } from '../problems/refusal.ts';
+import type { Answer } from '../request/answer.ts';
+import { countDecision } from '../runtime/metrics.ts';
+import type { Journal } from '../store/journal.ts';
+import { refusalEntry, type Trail } from './record.ts';
+
+/**
+ * Turns whatever a gate threw into a recorded refusal. If it cannot be recorded, the caller is
+ * told of that instead: every answer but a 503 has its record.
+ */
+export async function refuse(
+  journal: Pick<Journal, 'record'>,
+  trail: Trail,
+  error: unknown,
+): Promise<Answer> {
+  let refusal = asRefusal(error, trail.requestId);
+  if (refusal.reason !== 'database-unavailable') {
+    await journal.record(refusalEntry(trail, refusal)).catch((failure: unknown) => {
+      refusal = asRefusal(failure, trail.requestId);
+    });
+  }
+  countDecision(refusal.gate, refusal.decision, refusal.reason);
+  return problemAnswer(refusal, trail.requestId);
+}

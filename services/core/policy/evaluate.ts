@@ -1,0 +1,83 @@
+import type { Rule } from '../config/schema.ts';
+import { hasAnyRole } from '../identity/caller.ts';
+import { Refusal } from '../problems/refusal.ts';
+import type { Intent } from '../request/intent.ts';
+import type { Charge } from '../store/moves.ts';
+import type { Condition } from './condition.ts';
+import { RequestFacts } from './facts.ts';
+
+/** One rule's demand for human approval. */
+export interface Requirement {
+  readonly rule: string;
+  readonly approvers: readonly string[];
+  readonly quorum: number;
+  readonly expiresInMs: number;
+}
+
+/** A yes from the rules, and what it still depends on. */
+export interface Permit {
+  readonly rule: string;
+  readonly requirements: readonly Requirement[];
+  /** Whether consent given in advance stood in for an approval. */
+  readonly standing: boolean;
+  readonly limits: readonly (Charge & { readonly rule: string })[];
+}
+
+/** Denies unless a rule allows and none denies. Every matching allow rule adds its obligations. */
+export function evaluateRules(intent: Intent): Permit {
+  const facts = new RequestFacts(intent);
+  const evaluate = <T>(rule: Rule, condition: Condition<T>): T => {
+    const variables = facts.for(condition);
+    try {
+      return condition.evaluate(variables);
+    } catch {
+      throw new Refusal('condition-error', { rule: rule.name });
+    }
+  };
+
+  const matching = intent.snapshot.rules.filter(
+    (rule) => selects(rule, intent) && (!rule.when || evaluate(rule, rule.when)),
+  );
+  const deny = matching.find((rule) => rule.effect === 'deny');
+  if (deny) throw new Refusal('denied-by-rule', { rule: deny.name, detail: deny.message });
+  const [first] = matching;
+  if (!first) throw noRuleFor(intent);
+
+  const requirements: Requirement[] = [];
+  const limits: Permit['limits'][number][] = [];
+  let standing = false;
+  for (const rule of matching) {
+    const { name, approval, limit } = rule;
+    if (approval?.standing && evaluate(rule, approval.standing)) {
+      standing = true;
+    } else if (approval) {
+      const { approvers, quorum, expiresIn } = approval;
+      requirements.push({ rule: name, approvers, quorum, expiresInMs: expiresIn });
+    }
+    if (limit && intent.action !== 'read') {
+      const amount = limit.sum ? evaluate(rule, limit.sum) : 1;
+      if (amount < 0) throw new Refusal('limit-negative', { rule: name });
+      const owner = limit.by === 'tenant' ? intent.caller.tenant : intent.caller.name;
+      const counter = `limit/${name}/${limit.by}/${owner}`;
+      limits.push({ rule: name, counter, amount, max: limit.max, windowMs: limit.per });
+    }
+  }
+  return { rule: requirements[0]?.rule ?? first.name, requirements, standing, limits };
+}
+
+function selects(rule: Rule, { caller, realm, resource, action }: Intent): boolean {
+  return (
+    (rule.actions?.includes(action) ?? true) &&
+    (rule.resources?.includes(resource.type) ?? true) &&
+    (rule.realms?.includes(realm.name) ?? true) &&
+    (rule.tenants?.includes(caller.tenant) ?? true) &&
+    (rule.principals?.includes(caller.name) ?? true) &&
+    (!rule.roles || hasAnyRole(caller, rule.roles))
+  );
+}
+
+function noRuleFor({ action, resource }: Intent): Refusal {
+  return new Refusal('no-matching-rule', {
+    detail: `No rule lets you ${action} resource type '${resource.type}'. Do not retry; ask the operator.`,
+  });
+}

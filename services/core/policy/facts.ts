@@ -1,0 +1,77 @@
+import { HugeNumber, isJsonArray, isJsonObject, type Json } from '../json/json.ts';
+import { Refusal } from '../problems/refusal.ts';
+import { requireInspectable } from '../request/body.ts';
+import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
+import type { Intent } from '../request/intent.ts';
+import { parseQuery } from '../request/target.ts';
+import type { Condition, Facts } from './condition.ts';
+
+/**
+ * Gives each condition the facts of one request. The body and the query are read only for a
+ * condition that names them, since reading them refuses spellings that are harmless otherwise.
+ */
+export class RequestFacts {
+  readonly #intent: Intent;
+  #facts: (Facts & { readonly request: Record<string, unknown> }) | undefined;
+
+  constructor(intent: Intent) {
+    this.#intent = intent;
+  }
+
+  for(condition: Condition<unknown>): Facts {
+    const facts = (this.#facts ??= plainFacts(this.#intent));
+    if (condition.readsBody) facts.request.body ??= bodyFact(this.#intent);
+    if (condition.readsQuery) facts.request.query ??= parseQuery(this.#intent.query);
+    return facts;
+  }
+}
+
+function plainFacts(intent: Intent): Facts & { readonly request: Record<string, unknown> } {
+  const { caller, realm, resource, request } = intent;
+  return {
+    principal: { ...caller, attributes: toCel(caller.attributes), claims: new Map() },
+    resource: {
+      type: resource.type,
+      id: intent.id,
+      realm: realm.name,
+      sensitivity: resource.sensitivity,
+      params: intent.params,
+    },
+    action: intent.action,
+    request: {
+      method: request.method,
+      host: plainHost(request.authority),
+      path: intent.path,
+      headers: harmlessHeaders(intent),
+    },
+    env: { time: new Date(), ip: request.ip },
+  };
+}
+
+/** The caller's headers, without any that may be a credential. */
+export function harmlessHeaders({ request, realm }: Intent): Map<string, string> {
+  const headers = new Map<string, string>();
+  for (const [name, value] of request.headers) {
+    const isCredential = CREDENTIAL_HEADERS.has(name) || name === realm.credential?.header;
+    if (!isCredential && !name.startsWith(':')) headers.set(name, value);
+  }
+  return headers;
+}
+
+function bodyFact(intent: Intent): unknown {
+  const body = intent.body();
+  requireInspectable(body);
+  if (body.kind === 'opaque') throw new Refusal('body-unreadable');
+  return body.kind === 'json' ? toCel(body.value) : null;
+}
+
+/** Maps, because the library takes an object with a "constructor" key for an instance. */
+export function toCel(value: Json): unknown {
+  if (isJsonArray(value)) return Array.from(value, toCel);
+  if (isJsonObject(value)) {
+    return new Map(Object.entries(value).map(([key, member]) => [key, toCel(member)]));
+  }
+  // Any other huge number stays a type that CEL does not know, so that reading it is an error.
+  const isInteger = value instanceof HugeNumber && /^-?\d{1,40}$/.test(value.text);
+  return isInteger ? BigInt(value.text) : value;
+}

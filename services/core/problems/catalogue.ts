@@ -1,0 +1,192 @@
+export const GATES = ['ingress', 'policy', 'approval', 'sandbox', 'arbitration'] as const;
+export type Gate = (typeof GATES)[number];
+
+export interface ProblemKind {
+  readonly status: number;
+  readonly title: string;
+  /** The gate that decides it, unless a reason names another. */
+  readonly gate: Gate | null;
+  /** What to do next, for each reason. A detail never quotes upstream state. */
+  readonly reasons: Readonly<Record<string, string>>;
+}
+
+/** Every refusal that NornGate can give. Bodies, metrics, Envoy's replies and docs derive from it. */
+export const PROBLEMS = {
+  'malformed-request': {
+    status: 400,
+    title: 'Malformed request',
+    gate: 'ingress',
+    reasons: {
+      'bad-http': 'Envoy could not accept this request. Check its framing, target and headers.',
+      'method-unsupported': 'Use GET, HEAD, OPTIONS, POST, PUT, PATCH or DELETE, in capitals.',
+      'protocol-unsupported': 'gRPC is not gated. Send a plain HTTP request.',
+      'header-repeated': 'Send Authorization, Host, Content-Type and Idempotency-Key once each.',
+      'override-refused': 'Send the real method and the whole body: no method override, no Content-Range.',
+      'path-ambiguous':
+        'Send the path in its plain spelling: no empty or dot segments, semicolons, backslashes, ' +
+        'control characters, encoded slashes or double encoding.',
+      'query-ambiguous': 'Give each query parameter once, in UTF-8, separated by "&".',
+      'query-undeclared': 'A write may carry only the query parameters that its resource declares.',
+      'body-unexpected': 'Send GET, HEAD and OPTIONS without a body.',
+      'body-invalid': 'Send one JSON value, in UTF-8, with each key once, at most 64 levels deep.',
+      'body-ambiguous': 'This body is inspected: send it uncompressed, with keys that differ by more than case.',
+      'key-required': 'Send an Idempotency-Key header with each write: one key for one action.',
+      'key-invalid': 'An Idempotency-Key has 1 to 255 printable ASCII characters. Quote one with a comma.',
+      'input-invalid': 'Correct the parameters or the body of this call.',
+    },
+  },
+  unauthenticated: {
+    status: 401,
+    title: 'Unauthenticated',
+    gate: 'ingress',
+    reasons: {
+      'credential-missing': 'Send an API key as "Authorization: Bearer KEY".',
+      'credential-invalid': 'This credential is not accepted. Ask the operator for a current one.',
+    },
+  },
+  'policy-denied': {
+    status: 403,
+    title: 'Policy denied',
+    gate: 'policy',
+    reasons: {
+      'address-not-allowed': 'Call from an address on the allowlist.',
+      'unknown-realm': 'Your tenant has no realm at this host. Check the host name.',
+      'unknown-resource': 'No resource is declared at this path. Check the path.',
+      'no-matching-rule': 'No rule allows this request. Do not retry it; ask the operator.',
+      'denied-by-rule': 'A rule forbids this request. Do not retry it.',
+      'condition-error': 'A rule could not judge this request. Check that it has the fields that the API needs.',
+      'body-unreadable': 'A rule reads this body. Send it as JSON, with "Content-Type: application/json".',
+      'limit-exceeded': 'This write would pass a running total. Try again once earlier writes leave its window.',
+      'limit-negative': 'This write would count as a negative amount against a limit. Correct the amount.',
+      'role-missing': 'Your roles do not cover this call.',
+      'self-approval': 'Someone other than the caller must decide this approval.',
+    },
+  },
+  'approval-denied': {
+    status: 403,
+    title: 'Approval denied',
+    gate: 'approval',
+    reasons: {
+      'denied-by-approver': 'An approver denied this request. Do not retry it.',
+      'budget-exhausted': "Your tenant's approval budget is used up. Try again once it has refilled.",
+      'too-many-pending': 'Too many of your requests await approval. Try again once some are decided.',
+    },
+  },
+  'not-found': {
+    status: 404,
+    title: 'Not found',
+    gate: null,
+    reasons: { 'not-found': 'Nothing that you may see is at this address.' },
+  },
+  'approval-timeout': {
+    status: 408,
+    title: 'Approval timed out',
+    gate: 'approval',
+    reasons: {
+      'approval-pending': 'Nobody has decided yet. Send the same request again to keep waiting.',
+      'approval-expired': 'The approval expired. Send the request again to ask anew.',
+    },
+  },
+  'write-conflict': {
+    status: 409,
+    title: 'Write conflict',
+    gate: 'arbitration',
+    reasons: {
+      'key-reused': 'This Idempotency-Key belongs to another request. Use a new key for a new action.',
+      'in-flight': 'An earlier try with this key is still running. Retry with the same key.',
+      'resource-busy': 'Another write holds this resource. Retry with the same key.',
+      'key-freed': 'The earlier try with this key did nothing. Retry with the same key.',
+      'caller-gone': 'The caller left before the write was sent. Retry with the same key.',
+      'claim-abandoned': 'The gate stopped before the write was sent. Retry with the same key.',
+      'grant-gone': 'The approval was used, withdrawn or expired before this request ran. Sending it again asks anew.',
+      'precondition-failed': 'The resource changed after the approver saw it. Sending the request again asks anew.',
+      'outcome-unknown':
+        'The write was sent, but its answer was lost, so it may have taken effect. It will not be ' +
+        'sent again. Check the resource before you try under a new key.',
+      'outcome-expired': 'The write ran, but its answer was too large to keep. See its receipt.',
+      'approval-closed': 'This approval is denied, expired or already used, and cannot change.',
+    },
+  },
+  'request-too-large': {
+    status: 413,
+    title: 'Request too large',
+    gate: 'ingress',
+    reasons: { 'body-too-large': 'The body is over the size limit. Send less.' },
+  },
+  'rate-limited': {
+    status: 429,
+    title: 'Rate limited',
+    gate: 'ingress',
+    reasons: { 'rate-limited': 'Too many requests. Wait for the time in Retry-After.' },
+  },
+  'sandbox-failure': {
+    status: 500,
+    title: 'Sandbox failure',
+    gate: 'sandbox',
+    reasons: {
+      'schema-violation': "The body does not fit the resource's schema. Correct it.",
+      'cannot-rehearse': 'The sandbox cannot rehearse this method or media type. Send a JSON write that it supports.',
+      'change-not-allowed': 'The write would change a field that it may not. Change only the allowed fields.',
+      'invariant-broken': 'The write would break an invariant. Change the request.',
+      'rehearsal-failed': 'The resource could not be read for the rehearsal. Nothing was written; try again later.',
+      'rehearsal-timeout': 'The rehearsal took too long. Nothing was written; try again later.',
+    },
+  },
+  'upstream-unavailable': {
+    status: 502,
+    title: 'Upstream unavailable',
+    gate: 'arbitration',
+    reasons: {
+      'never-sent': 'The upstream could not be reached and nothing was sent. Retry with the same key.',
+      'read-failed': 'The upstream could not be reached, or broke off. Try again.',
+    },
+  },
+  'gate-unavailable': {
+    status: 503,
+    title: 'Gate unavailable',
+    gate: 'ingress',
+    reasons: {
+      'authz-unavailable': 'The gate did not answer, so nothing was sent. Try again.',
+      'commit-unavailable': 'The gate did not answer, and the write may have run. Retry with the same key.',
+      'database-unavailable': 'The ledger cannot be reached. Try again; for a write, with the same key.',
+      overloaded: 'The gate is at capacity. Try again; for a write, with the same key.',
+      'ingress-timeout': 'The request took too long to arrive. Send it again.',
+      'policy-timeout': 'The rules took too long to judge this request. Send less, or ask the operator.',
+      'secret-unavailable': "The gate cannot read this realm's credential. Ask the operator.",
+      'envoy-mismatch': "Envoy's configuration does not fit the gate's. Ask the operator to render it again.",
+      'admission-invalid': 'This write did not pass the earlier gates as it stands. Retry with the same key.',
+      'internal-error': 'The gate failed. Try again; for a write, with the same key.',
+    },
+  },
+  'upstream-timeout': {
+    status: 504,
+    title: 'Upstream timed out',
+    gate: 'arbitration',
+    reasons: { 'read-timeout': 'The upstream did not answer in time. Try again.' },
+  },
+} as const satisfies Record<string, ProblemKind>;
+
+export type ProblemType = keyof typeof PROBLEMS;
+export type Reason = { [T in ProblemType]: keyof (typeof PROBLEMS)[T]['reasons'] }[ProblemType];
+
+export interface Cause {
+  readonly type: ProblemType;
+  readonly gate: Gate | null;
+  readonly detail: string;
+}
+
+const OTHER_GATE: Partial<Record<Reason, Gate>> = {
+  'address-not-allowed': 'ingress',
+  'policy-timeout': 'policy',
+  'self-approval': 'approval',
+  'approval-closed': 'approval',
+};
+
+export const CAUSES = Object.fromEntries(
+  Object.entries(PROBLEMS).flatMap(([type, { gate, reasons }]) =>
+    Object.entries(reasons).map(([reason, detail]) => [
+      reason,
+      { type, gate: OTHER_GATE[reason as Reason] ?? gate, detail },
+    ]),
+  ),
+) as Readonly<Record<Reason, Cause>>;

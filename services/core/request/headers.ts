@@ -1,0 +1,84 @@
+import type { Header } from './answer.ts';
+
+/** By lower-case name. Repeats are joined with a comma, as Envoy already joins some. */
+export type RequestHeaders = ReadonlyMap<string, string>;
+
+export function joinHeaders(headers: Iterable<Header>): RequestHeaders {
+  const joined = new Map<string, string>();
+  for (const [name, value] of headers) {
+    const earlier = joined.get(name);
+    joined.set(name, earlier === undefined ? value : `${earlier},${value}`);
+  }
+  return joined;
+}
+
+/** Never shown to a condition, stored or passed on. */
+export const CREDENTIAL_HEADERS: ReadonlySet<string> = new Set([
+  'authorization',
+  'proxy-authorization',
+  'token',
+  'cookie',
+]);
+
+/** These describe one connection, not the message. */
+export const FRAMING_HEADERS: ReadonlySet<string> = new Set([
+  'connection',
+  'content-length',
+  'expect',
+  'host',
+  'keep-alive',
+  'proxy-connection',
+  'te',
+  'trailer',
+  'transfer-encoding',
+  'upgrade',
+]);
+
+/** These would make the upstream do something other than what the gates judged. */
+export const OVERRIDE_HEADERS: ReadonlySet<string> = new Set([
+  'x-http-method',
+  'x-http-method-override',
+  'x-method-override',
+  'content-range',
+]);
+
+/** The content, conditional and tracing headers that every upstream gets. */
+export const ORDINARY_HEADERS: ReadonlySet<string> = new Set([
+  'accept',
+  'accept-encoding',
+  'accept-language',
+  'cache-control',
+  'content-encoding',
+  'content-language',
+  'content-type',
+  'range',
+  'user-agent',
+  'if-match',
+  'if-modified-since',
+  'if-none-match',
+  'if-range',
+  'if-unmodified-since',
+  'traceparent',
+  'tracestate',
+  'b3',
+  'x-b3-flags',
+  'x-b3-parentspanid',
+  'x-b3-sampled',
+  'x-b3-spanid',
+  'x-b3-traceid',
+]);
+
+/** Whether the gate or Envoy owns this header, so that no configuration may set or forward it. */
+export function isReservedHeader(name: string): boolean {
+  return (
+    FRAMING_HEADERS.has(name) ||
+    OVERRIDE_HEADERS.has(name) ||
+    name === 'idempotency-key' ||
+    /^x-(norngate|envoy)-/.test(name)
+  );
+}
+
+/** The host as Envoy matches it: without case, port or final dot. */
+export function plainHost(authority: string): string {
+  return authority.toLowerCase().replace(/\.?(:\d*)?$/, '');
+}

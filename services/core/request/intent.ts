@@ -1,0 +1,87 @@
+import type { Action } from '../config/schema.ts';
+import type { Realm, Resource, Snapshot } from '../config/snapshot.ts';
+import type { Principal } from '../identity/caller.ts';
+import { Refusal } from '../problems/refusal.ts';
+import { sha256Hex } from '../runtime/digest.ts';
+import type { Header } from './answer.ts';
+import { mediaTypeOf, readBody, type Body } from './body.ts';
+import { plainHost, type RequestHeaders } from './headers.ts';
+import { joinSegments } from './routes.ts';
+import { parseTarget } from './target.ts';
+
+/** A request as the caller sent it. */
+export interface GatedRequest {
+  readonly method: string;
+  readonly authority: string;
+  /** The path and query, undecoded. */
+  readonly target: string;
+  readonly headers: RequestHeaders;
+  readonly body: Buffer;
+  readonly ip: string;
+}
+
+/** What a request means under one snapshot: who would do what to which resource. */
+export interface Intent {
+  readonly snapshot: Snapshot;
+  readonly caller: Principal;
+  readonly request: GatedRequest;
+  readonly realm: Realm;
+  readonly resource: Resource;
+  readonly params: ReadonlyMap<string, string>;
+  /** The parameters, joined by "/". Empty for a collection. */
+  readonly id: string;
+  readonly action: Action;
+  /** Decoded, so that no other spelling escapes a condition. */
+  readonly path: string;
+  readonly query: string;
+  /** Read on first use. */
+  readonly body: () => Body;
+}
+
+export const READ_METHODS: readonly string[] = ['GET', 'HEAD', 'OPTIONS'];
+
+export function resolveIntent(snapshot: Snapshot, caller: Principal, request: GatedRequest): Intent {
+  const { segments, query } = parseTarget(request.target);
+  const realm = snapshot.realmsByHost.get(plainHost(request.authority));
+  if (!realm?.tenants.includes(caller.tenant)) throw new Refusal('unknown-realm');
+  const match = realm.routes.match(segments);
+  if (!match) throw new Refusal('unknown-resource');
+  const { value: resource, params } = match;
+  for (const [name, value] of params) {
+    if (resource.params.get(name)?.(value) === false) throw new Refusal('unknown-resource');
+  }
+  const action = resource.actions.get(request.method);
+  if (!action) throw new Refusal('method-unsupported');
+  let body: Body | undefined;
+  return {
+    snapshot,
+    caller,
+    request,
+    realm,
+    resource,
+    params,
+    id: [...params.values()].join('/'),
+    action,
+    path: `/${joinSegments(segments)}`,
+    query,
+    body: () => (body ??= readBody(request.headers, request.body)),
+  };
+}
+
+/** `type:id`, or the type alone for a collection. */
+export function resourceName({ resource, id }: Intent): string {
+  return id === '' ? resource.type : `${resource.type}:${id}`;
+}
+
+/** The headers that change what a request does. */
+export function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
+  const names = ['content-encoding', ...realm.forwardHeaders.toSorted()];
+  const present = names.flatMap((name): Header[] => (headers.has(name) ? [[name, headers.get(name) ?? '']] : []));
+  return [['content-type', mediaTypeOf(headers)], ...present];
+}
+
+/** What makes two requests the same, for a key and for an approval. */
+export function requestDigest(intent: Intent): string {
+  const { method, target, body } = intent.request;
+  return sha256Hex(JSON.stringify([method, intent.realm.name, target, boundHeaders(intent)]), body);
+}

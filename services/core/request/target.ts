@@ -1,0 +1,59 @@
+import { Refusal } from '../problems/refusal.ts';
+
+export interface Segment {
+  readonly raw: string;
+  readonly text: string;
+}
+
+export interface Target {
+  /** A final slash gives a last, empty segment. */
+  readonly segments: readonly Segment[];
+  readonly query: string;
+}
+
+/** Printable ASCII but "#". Servers disagree on what any other byte means. */
+const PLAIN_TARGET = /^\/[!"$-~]*$/;
+/** A separator, a control character, an encoding that is left after decoding, or a dot segment. */
+const AMBIGUOUS_TEXT = /[/\\\p{Cc}]|%[\da-f]{2}|^\.\.?(;|$)/iu;
+
+/** Splits a request target, and refuses a path that an upstream could read another way. */
+export function parseTarget(target: string): Target {
+  if (!PLAIN_TARGET.test(target)) throw new Refusal('path-ambiguous');
+  const queryAt = target.indexOf('?');
+  const path = queryAt === -1 ? target : target.slice(0, queryAt);
+  if (path.includes('//') || path.includes(';')) throw new Refusal('path-ambiguous');
+  return {
+    segments: path.slice(1).split('/').map(parseSegment),
+    query: queryAt === -1 ? '' : target.slice(queryAt + 1),
+  };
+}
+
+function parseSegment(raw: string): Segment {
+  const text = percentDecode(raw);
+  if (text === undefined || AMBIGUOUS_TEXT.test(text)) throw new Refusal('path-ambiguous');
+  return { raw, text };
+}
+
+/** Reads a query on which a decision rests, so it must have one reading. */
+export function parseQuery(query: string): Map<string, string> {
+  const parameters = new Map<string, string>();
+  for (const pair of query.replaceAll('+', ' ').split('&')) {
+    if (pair === '') continue;
+    const [rawName = '', ...rawValue] = pair.split('=');
+    const name = percentDecode(rawName);
+    const value = percentDecode(rawValue.join('='));
+    if (name === undefined || value === undefined || pair.includes(';') || parameters.has(name)) {
+      throw new Refusal('query-ambiguous');
+    }
+    parameters.set(name, value);
+  }
+  return parameters;
+}
+
+function percentDecode(raw: string): string | undefined {
+  try {
+    return raw.includes('%') ? decodeURIComponent(raw) : raw;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes, timingSafeEqual } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { UsageError } from '../runtime/usage-error.ts';
+
+const FORMAT = 1;
+const NONCE_AT = 3;
+const CIPHERTEXT_AT = NONCE_AT + 12;
+const TAG_BYTES = 16;
+
+const keyringFile = z
+  .record(z.string().regex(/^[1-9]\d{0,3}$/), z.base64().length(44))
+  .refine((keys) => Object.keys(keys).length > 0);
+
+interface Keys {
+  readonly cipher: Buffer;
+  readonly mac: Buffer;
+}
+
+export function newKeyringText(): string {
+  return `1: ${randomBytes(32).toString('base64')}\n`;
+}
+
+/** Versioned secrets from a file outside Postgres. The highest version is used; all are accepted. */
+export class Keyring {
+  readonly #keys = new Map<number, Keys>();
+  readonly #version: number;
+
+  constructor(file: string) {
+    const text = readFileSync(file, 'utf8');
+    let secrets: Record<string, string>;
+    try {
+      secrets = keyringFile.parse(parse(text));
+    } catch {
+      // The cause would quote the file.
+      throw new UsageError(`${file} is no keyring. Make one with: echo "1: $(openssl rand -base64 32)"`);
+    }
+    for (const [version, secret] of Object.entries(secrets)) {
+      const derive = (use: string): Buffer =>
+        Buffer.from(hkdfSync('sha256', Buffer.from(secret, 'base64'), '', `norngate ${use}`, 32));
+      this.#keys.set(Number(version), { cipher: derive('cipher'), mac: derive('mac') });
+    }
+    this.#version = Math.max(...this.#keys.keys());
+  }
+
+  /** AES-256-GCM: format, key version, nonce, ciphertext, tag. It opens only for the same `owner`. */
+  seal(plain: Buffer, owner: string): Buffer {
+    const head = randomBytes(CIPHERTEXT_AT);
+    head.writeUInt8(FORMAT, 0);
+    head.writeUInt16BE(this.#version, 1);
+    const cipher = createCipheriv('aes-256-gcm', this.#keysOf(this.#version).cipher, head.subarray(NONCE_AT));
+    cipher.setAAD(Buffer.from(owner));
+    return Buffer.concat([head, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  open(sealed: Buffer, owner: string): Buffer {
+    if (sealed[0] !== FORMAT) throw new Error('sealed data of an unknown format');
+    const { cipher } = this.#keysOf(sealed.readUInt16BE(1));
+    const decipher = createDecipheriv('aes-256-gcm', cipher, sealed.subarray(NONCE_AT, CIPHERTEXT_AT));
+    decipher.setAAD(Buffer.from(owner)).setAuthTag(sealed.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(CIPHERTEXT_AT, -TAG_BYTES)), decipher.final()]);
+  }
+
+  mac(text: string, version = this.#version): string {
+    return `${version}.${createHmac('sha256', this.#keysOf(version).mac).update(text).digest('base64')}`;
+  }
+
+  isAuthentic(text: string, mac: string): boolean {
+    const version = Number.parseInt(mac);
+    if (!this.#keys.has(version)) return false;
+    const [expected, given] = [Buffer.from(this.mac(text, version)), Buffer.from(mac)];
+    return expected.length === given.length && timingSafeEqual(expected, given);
+  }
+
+  #keysOf(version: number): Keys {
+    const keys = this.#keys.get(version);
+    if (!keys) throw new Error(`the keyring has no version ${version}`);
+    return keys;
+  }
+}

@@ -1,0 +1,61 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Kysely, Migrator, PostgresDialect, sql, type Migration } from 'kysely';
+import pg from 'pg';
+import { packageFile } from '../runtime/package-file.ts';
+import { UsageError } from '../runtime/usage-error.ts';
+import { connectionOptions, type Sql } from './database.ts';
+import type { Tables } from './tables.ts';
+
+const MIGRATIONS = packageFile('services/core/store/migrations');
+const OLDEST_POSTGRES = 14;
+
+/** A connection without the gates' deadline, for work that a person waits for. */
+export async function withConnection<T>(url: string, work: (db: Sql) => Promise<T>): Promise<T> {
+  const pool = new pg.Pool({ ...connectionOptions(url), max: 1 });
+  const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
+  try {
+    await requireDurable(db);
+    return await work(db);
+  } finally {
+    await db.destroy();
+  }
+}
+
+async function requireDurable(db: Sql): Promise<void> {
+  const { rows } = await sql<{ name: string; setting: string }>`
+    select name, setting from pg_settings
+    where name in ('server_version_num', 'fsync', 'synchronous_commit')`
+    .execute(db)
+    .catch((error: Error) => {
+      throw new UsageError(`Cannot reach Postgres: ${error.message}`);
+    });
+  for (const { name, setting } of rows) {
+    if (setting === 'off') throw new UsageError(`Postgres has ${name} off, so it can lose records. Turn it on.`);
+    if (Number(setting) < OLDEST_POSTGRES * 10_000) {
+      throw new UsageError(`This Postgres is too old: NornGate needs ${OLDEST_POSTGRES} or later.`);
+    }
+  }
+}
+
+function migrator(db: Sql): Migrator {
+  const migrations = readdirSync(MIGRATIONS).map((file): [string, Migration] => [
+    file.replace(/\.sql$/, ''),
+    { up: async (tx) => void (await sql.raw(readFileSync(join(MIGRATIONS, file), 'utf8')).execute(tx)) },
+  ]);
+  return new Migrator({ db, provider: { getMigrations: () => Promise.resolve(Object.fromEntries(migrations)) } });
+}
+
+/** Returns the names of the migrations that ran. */
+export async function migrate(db: Sql): Promise<string[]> {
+  const { error, results = [] } = await migrator(db).migrateToLatest();
+  if (error) throw new UsageError(`The migration failed and changed nothing: ${(error as Error).message}`);
+  return results.map(({ migrationName }) => migrationName);
+}
+
+export async function requireMigrated(db: Sql): Promise<void> {
+  const migrations = await migrator(db).getMigrations();
+  if (migrations.some(({ executedAt }) => !executedAt)) {
+    throw new UsageError('The database is not up to date. Run "norngate migrate" first.');
+  }
+}

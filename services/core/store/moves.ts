@@ -1,0 +1,125 @@
+// The arguments and results of the functions in migrations/0002-moves.sql.
+import type { OutcomeStatus } from '../ledger/record.ts';
+import type { Requirement } from '../policy/evaluate.ts';
+
+/** An amount to count against a rolling total. */
+export interface Charge {
+  readonly counter: string;
+  readonly amount: number;
+  readonly max: number;
+  readonly windowMs: number;
+}
+
+export interface Vote {
+  readonly approver: string;
+  readonly decision: 'approve' | 'deny';
+  /** The rules whose requirement this approver's roles meet. */
+  readonly rules: readonly string[];
+  readonly at: string;
+}
+
+export type ApprovalState = 'pending' | 'approved' | 'denied' | 'expired';
+
+export interface NewApproval {
+  readonly id: string;
+  readonly tenant: string;
+  readonly principal: string;
+  readonly requirements: readonly Requirement[];
+  readonly trail: string;
+  readonly sealedPayload: string;
+  readonly previewedDigest: string | undefined;
+  readonly expiresInMs: number;
+  readonly budget: Charge | undefined;
+  readonly maxPending: number;
+}
+
+interface Applied {
+  readonly applied?: boolean;
+}
+
+interface OfAttempt {
+  readonly key: string;
+  readonly attempt: string;
+}
+
+export interface Moves {
+  seekApproval: {
+    args: {
+      readonly fingerprint: string;
+      readonly key: string | undefined;
+      /** The approval that this request has been waiting for. */
+      readonly joined: string | undefined;
+      /** Opened if there is none to join. */
+      readonly open?: NewApproval;
+    };
+    result:
+      | { readonly state: 'none' | 'key-taken' | 'expired' | 'used' | 'budget-exhausted' | 'too-many-pending' }
+      | { readonly state: 'pending' | 'denied'; readonly id: string; readonly expiresInMs: number }
+      | {
+          readonly state: 'approved';
+          readonly id: string;
+          readonly votes: readonly Vote[];
+          readonly previewedDigest: string | null;
+        };
+  };
+  vote: {
+    args: { readonly id: string; readonly votesSeen: number; readonly vote: Vote; readonly state: ApprovalState };
+    result: Applied;
+  };
+  useGrant: { args: { readonly grant: string; readonly attempt: string }; result: Applied };
+  expireApproval: { args: { readonly id: string; readonly budgetCounter: string }; result: Applied };
+
+  claim: {
+    args: OfAttempt & {
+      readonly digest: string;
+      readonly salt: string;
+      readonly to: 'claimed' | 'dispatching';
+      readonly leaseMs: number;
+      readonly details: string;
+      readonly replayOnly: boolean;
+      readonly turn: string | undefined;
+      readonly grant: string | undefined;
+      readonly charges: readonly Charge[] | undefined;
+    };
+    result:
+      | { readonly state: 'claimed' }
+      | { readonly state: 'in-flight' | 'resource-busy' | 'key-reused' | 'key-freed' | 'grant-gone' }
+      | { readonly state: 'limit-exceeded'; readonly counter: string }
+      | {
+          readonly state: 'settled';
+          readonly outcomeId: string;
+          readonly status: OutcomeStatus;
+          readonly sealedAnswer: string | null;
+        };
+  };
+  dispatch: {
+    args: OfAttempt & { readonly leaseMs: number; readonly details: string; readonly grant: string | undefined };
+    result: { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
+  };
+  settle: {
+    args: OfAttempt & {
+      readonly signal: string;
+      readonly outcomeId: string;
+      readonly status: OutcomeStatus;
+      readonly sealedAnswer: string | undefined;
+      readonly holdMs: number | undefined;
+    };
+    result: Applied;
+  };
+  release: {
+    args: OfAttempt & {
+      readonly signal: string;
+      readonly from: readonly ('claimed' | 'dispatching')[];
+      readonly counters: readonly string[];
+      readonly grant: string | undefined;
+      readonly voidGrant: boolean;
+    };
+    result: Applied;
+  };
+  endTurn: { args: { readonly key: string; readonly signal: string }; result: Applied };
+}
+
+/** Also the lock for opening any of the tenant's approvals. */
+export function budgetCounter(tenant: string): string {
+  return `budget/${tenant}`;
+}

@@ -1,0 +1,69 @@
+import pg from 'pg';
+import { repeat } from '../runtime/repeat.ts';
+import { connectionOptions, DATABASE_TIMEOUT_MS } from './database.ts';
+
+const HEARTBEAT_MS = 1000;
+
+/** Wakes waiting requests when a move on any replica names what they wait for. */
+export class Signals {
+  readonly #url: string;
+  readonly #watchers = new Map<string, Set<() => void>>();
+  #client: pg.Client | undefined;
+
+  constructor(url: string, stopping: AbortSignal) {
+    this.#url = url;
+    repeat(HEARTBEAT_MS, stopping, () => this.#keepListening());
+  }
+
+  /**
+   * Calls `isOver` now and at each signal, until it says yes, `ms` have passed or `abort` fires.
+   * It watches before each look, so no signal falls between the look and the wait.
+   */
+  async until(name: string, ms: number, abort: AbortSignal, isOver: () => Promise<boolean>): Promise<void> {
+    let expired = false;
+    let wake = (): void => {};
+    const onSignal = (): void => wake();
+    const timer = setTimeout(() => {
+      expired = true;
+      wake();
+    }, ms);
+    const watchers = this.#watchers.get(name) ?? new Set();
+    this.#watchers.set(name, watchers.add(onSignal));
+    abort.addEventListener('abort', onSignal);
+    try {
+      while (!abort.aborted) {
+        const isLastLook = expired;
+        const woken = new Promise<void>((resolve) => (wake = resolve));
+        if ((await isOver()) || isLastLook) return;
+        await woken;
+      }
+    } finally {
+      clearTimeout(timer);
+      abort.removeEventListener('abort', onSignal);
+      watchers.delete(onSignal);
+      if (watchers.size === 0) this.#watchers.delete(name);
+    }
+  }
+
+  async #keepListening(): Promise<void> {
+    try {
+      if (this.#client) await this.#client.query('select 1');
+      else await this.#listen();
+    } catch {
+      // Not logged: the pool meets the same outage.
+      void this.#client?.end();
+      this.#client = undefined;
+    }
+  }
+
+  async #listen(): Promise<void> {
+    const client = new pg.Client({ ...connectionOptions(this.#url), query_timeout: DATABASE_TIMEOUT_MS });
+    this.#client = client;
+    client.on('error', () => {});
+    client.on('notification', ({ payload = '' }) => this.#watchers.get(payload)?.forEach((wake) => wake()));
+    await client.connect();
+    await client.query('listen norngate');
+    // Signals were missed while nobody listened.
+    for (const watchers of this.#watchers.values()) watchers.forEach((wake) => wake());
+  }
+}

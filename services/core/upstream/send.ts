@@ -1,0 +1,76 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { Agent, type Dispatcher } from 'undici';
+import type { Answer, Header } from '../request/answer.ts';
+
+export interface Outgoing {
+  readonly origin: string;
+  readonly method: string;
+  readonly target: string;
+  readonly headers: ReadonlyMap<string, string>;
+  readonly body?: Buffer;
+  readonly timeoutMs: number;
+  readonly maxAnswerBytes: number;
+  /** Asked at the last moment before the first byte leaves. */
+  readonly maySend?: () => boolean;
+}
+
+export type Sent =
+  | { readonly kind: 'answered'; readonly answer: Answer }
+  | { readonly kind: 'too-large'; readonly status: number }
+  /** `never-sent` is proven: no byte of the request was written. `lost` is everything else. */
+  | { readonly kind: 'never-sent' | 'lost'; readonly timedOut: boolean };
+
+// An upstream that closes an idle connection just as a write is put on it makes that write's
+// outcome unknown. So connections are dropped before any common server would.
+const agent = new Agent({ keepAliveTimeout: 1000, keepAliveMaxTimeout: 30_000, headersTimeout: 0, bodyTimeout: 0 });
+
+/** Sends a request at most once. It neither retries nor follows redirects. */
+export function send(outgoing: Outgoing): Promise<Sent> {
+  const { origin, method, target, headers, body, timeoutMs, maxAnswerBytes, maySend } = outgoing;
+  return new Promise((resolve) => {
+    let started: Dispatcher.DispatchController | undefined;
+    let isOver = false;
+    let head: Omit<Answer, 'body'> | undefined;
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+
+    const finish = (sent: Sent): void => {
+      if (isOver) return;
+      isOver = true;
+      clearTimeout(timer);
+      resolve(sent);
+      if (sent.kind !== 'answered') started?.abort(new Error(sent.kind));
+    };
+    const fail = (timedOut: boolean): void => finish({ kind: started ? 'lost' : 'never-sent', timedOut });
+    const timer = setTimeout(fail, timeoutMs, true);
+
+    agent.dispatch(
+      { origin, method, path: target, headers: [...headers].flat(), body },
+      {
+        onRequestStart(controller) {
+          // A second start would be the library sending it again.
+          if (isOver || started || maySend?.() === false) controller.abort(new Error('not to be sent'));
+          else started = controller;
+        },
+        onResponseStart(_controller, status, received) {
+          if (status > 599) fail(false);
+          else if (status >= 200) head = { status, headers: listHeaders(received) };
+        },
+        onResponseData(_controller, chunk) {
+          chunks.push(chunk);
+          bytes += chunk.length;
+          if (head && bytes > maxAnswerBytes) finish({ kind: 'too-large', status: head.status });
+        },
+        onResponseEnd() {
+          if (head) finish({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
+          else fail(false);
+        },
+        onResponseError: () => fail(false),
+      },
+    );
+  });
+}
+
+function listHeaders(headers: IncomingHttpHeaders): Header[] {
+  return Object.entries(headers).flatMap(([name, values = []]) => [values].flat().map((value): Header => [name, value]));
+}
