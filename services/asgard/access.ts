@@ -21,5 +21,8 @@ export function isAdmin(caller: Caller): boolean {
 }
 
 export function readsPayloadsOf(caller: Caller, tenant: string): boolean {
-  return caller.roles.includes('norngate:auditor') && (caller.tenant === tenant || caller === ADMINISTRATOR);
+  return (
+    caller.roles.includes('norngate:auditor') &&
+    (caller.tenant === tenant || caller === ADMINISTRATOR)
+  );
 }

@@ -12,7 +12,15 @@ import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts
 import { getRecord, listRecords } from './calls/audit.ts';
 import { getReceipt, listKeys } from './calls/receipts.ts';
 
-const CALLS = [listRecords, getRecord, getReceipt, listKeys, listApprovals, getApproval, decideApproval];
+const CALLS = [
+  listRecords,
+  getRecord,
+  getReceipt,
+  listKeys,
+  listApprovals,
+  getApproval,
+  decideApproval,
+];
 const MAX_BODY_BYTES = 16 * 1024;
 const ID = /^[a-z]{3}_[0-9a-f]{32}$/;
 
@@ -21,7 +29,9 @@ const NO_SUCH_CALL: Omit<Call, 'method' | 'path'> = {
   handle: () => Promise.reject(new Refusal('not-found')),
 };
 
-const bufferBody = promisify(express.raw({ type: () => true, limit: MAX_BODY_BYTES, inflate: false }));
+const bufferBody = promisify(
+  express.raw({ type: () => true, limit: MAX_BODY_BYTES, inflate: false }),
+);
 
 export function createApp(asgard: Asgard): Express {
   const app = express().disable('x-powered-by').disable('etag');
@@ -33,7 +43,8 @@ export function createApp(asgard: Asgard): Express {
     const isReady = !asgard.stopping.aborted && (await asgard.database.isReachable());
     response.status(isReady ? 200 : 503).json({ status: isReady ? 'ok' : 'unavailable' });
   });
-  for (const call of CALLS) app[call.method](call.path, (request, response) => serve(asgard, call, request, response));
+  for (const call of CALLS)
+    app[call.method](call.path, (request, response) => serve(asgard, call, request, response));
   app.use((request, response) => serve(asgard, NO_SUCH_CALL, request, response));
   // Express comes here with a path that it cannot decode.
   app.use((_error: unknown, request: Request, response: Response, _next: NextFunction) =>
@@ -43,24 +54,48 @@ export function createApp(asgard: Asgard): Express {
 }
 
 /** The one way in: authenticate, act, record, and only then answer. */
-async function serve(asgard: Asgard, call: typeof NO_SUCH_CALL, request: Request, response: Response): Promise<void> {
+async function serve(
+  asgard: Asgard,
+  call: typeof NO_SUCH_CALL,
+  request: Request,
+  response: Response,
+): Promise<void> {
   const trail = { ...newTrail(asgard.snapshots.current.hash), action: call.action };
   const refused = (error: unknown): Refusal => asRefusal(error, trail.requestId);
   let result = await act(asgard, call, request, response, trail).catch(refused);
 
   const reason = result instanceof Refusal ? result.reason : null;
   if (reason !== 'database-unavailable') {
-    const entry = newEntry(trail, { kind: 'control', gate: null, decision: reason ? 'deny' : 'allow', reason });
+    const entry = newEntry(trail, {
+      kind: 'control',
+      gate: null,
+      decision: reason ? 'deny' : 'allow',
+      reason,
+    });
     result = await asgard.journal.record(entry).then(() => result, refused);
   }
-  const { status, headers, body } = result instanceof Refusal ? problemAnswer(result, trail.requestId) : jsonAnswer(result, trail);
-  response.writeHead(status, { ...Object.fromEntries(headers), 'content-length': body.length }).end(body);
+  const { status, headers, body } =
+    result instanceof Refusal ? problemAnswer(result, trail.requestId) : jsonAnswer(result, trail);
+  response
+    .writeHead(status, { ...Object.fromEntries(headers), 'content-length': body.length })
+    .end(body);
 }
 
-async function act(asgard: Asgard, call: typeof NO_SUCH_CALL, request: Request, response: Response, trail: Trail): Promise<object> {
-  const headers = Object.entries(request.headersDistinct).map(([name, values = []]): Header => [name, values.join(',')]);
+async function act(
+  asgard: Asgard,
+  call: typeof NO_SUCH_CALL,
+  request: Request,
+  response: Response,
+  trail: Trail,
+): Promise<object> {
+  const headers = Object.entries(request.headersDistinct).map(([name, values = []]): Header => [
+    name,
+    values.join(','),
+  ]);
   const caller = authenticate(joinHeaders(headers), (hash) =>
-    hash === asgard.adminKeyHash ? ADMINISTRATOR : asgard.snapshots.current.principalsByKeyHash.get(hash),
+    hash === asgard.adminKeyHash
+      ? ADMINISTRATOR
+      : asgard.snapshots.current.principalsByKeyHash.get(hash),
   );
   trail.tenant = caller.tenant;
   trail.principal = caller.name;
@@ -79,7 +114,9 @@ async function readJsonBody(request: Request, response: Response): Promise<unkno
     await bufferBody(request, response);
     return readStrictJson((request.body as Buffer | undefined) ?? Buffer.alloc(0)).rounded;
   } catch (error) {
-    throw new Refusal((error as { status?: number }).status === 413 ? 'body-too-large' : 'body-invalid');
+    throw new Refusal(
+      (error as { status?: number }).status === 413 ? 'body-too-large' : 'body-invalid',
+    );
   }
 }
 

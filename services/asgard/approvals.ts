@@ -18,21 +18,37 @@ const currentState = sql<ApprovalState>`
 function selectApprovals(db: Sql): SelectQueryBuilder<Tables, 'approvals', Approval> {
   return db
     .selectFrom('approvals')
-    .select(['id', 'position', 'tenant', 'principal', 'requirements', 'votes', 'trail', 'sealed_payload'])
+    .select([
+      'id',
+      'position',
+      'tenant',
+      'principal',
+      'requirements',
+      'votes',
+      'trail',
+      'sealed_payload',
+    ])
     .select(['created_at', 'expires_at', 'used_by', currentState.as('state')]);
 }
 
 /** The rules whose requirement the caller can vote on. */
 export function rulesToVoteOn(caller: Caller, approval: Approval): string[] {
   if (caller.tenant !== approval.tenant || caller.name === approval.principal) return [];
-  return approval.requirements.filter(({ approvers }) => hasAnyRole(caller, approvers)).map(({ rule }) => rule);
+  return approval.requirements
+    .filter(({ approvers }) => hasAnyRole(caller, approvers))
+    .map(({ rule }) => rule);
 }
 
 /** Newest first, and only those that the caller asked for, may decide, or has a role to read. */
 export function visibleApprovals(
   { database }: Core,
   caller: Caller,
-  { id, state, before, limit }: { id?: string; state?: ApprovalState; before?: number; limit: number },
+  {
+    id,
+    state,
+    before,
+    limit,
+  }: { id?: string; state?: ApprovalState; before?: number; limit: number },
 ): Promise<Approval[]> {
   const isInvolved = (eb: ExpressionBuilder<Tables, 'approvals'>): ReturnType<typeof eb.or> =>
     eb.or([
@@ -53,14 +69,26 @@ export function visibleApprovals(
 }
 
 /** An approval of the caller's tenant, whatever the caller's roles. */
-export async function approvalInTenant({ database }: Core, caller: Caller, id: string): Promise<Approval> {
-  const approval = await database.run((db) => selectApprovals(db).where('id', '=', id).executeTakeFirst());
-  if (!approval || (approval.tenant !== caller.tenant && !isAdmin(caller))) throw new Refusal('not-found');
+export async function approvalInTenant(
+  { database }: Core,
+  caller: Caller,
+  id: string,
+): Promise<Approval> {
+  const approval = await database.run((db) =>
+    selectApprovals(db).where('id', '=', id).executeTakeFirst(),
+  );
+  if (!approval || (approval.tenant !== caller.tenant && !isAdmin(caller)))
+    throw new Refusal('not-found');
   return approval;
 }
 
 /** Adds a vote. One deny is final, and withdraws a grant that is not yet used. */
-export async function vote(core: Core, caller: Caller, id: string, decision: Vote['decision']): Promise<Approval> {
+export async function vote(
+  core: Core,
+  caller: Caller,
+  id: string,
+  decision: Vote['decision'],
+): Promise<Approval> {
   // A turn fails only if another vote or the grant's use came first, and there are few of those.
   for (;;) {
     const approval = await approvalInTenant(core, caller, id);
@@ -80,7 +108,11 @@ export async function vote(core: Core, caller: Caller, id: string, decision: Vot
     );
     const next = decision === 'deny' ? 'denied' : hasQuorum ? 'approved' : 'pending';
     const entry = {
-      ...newEntry(JSON.parse(approval.trail) as Trail, { kind: 'approval', gate: 'approval', ...VERDICTS[next] }),
+      ...newEntry(JSON.parse(approval.trail) as Trail, {
+        kind: 'approval',
+        gate: 'approval',
+        ...VERDICTS[next],
+      }),
       approver: caller.name,
     };
     const args = { id, votesSeen: votes.length, vote: cast, state: next } as const;

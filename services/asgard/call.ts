@@ -31,7 +31,9 @@ export interface Call {
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const { data, error } = schema.safeParse(input);
   if (!error) return data;
-  const faults = error.issues.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
+  const faults = error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  );
   throw new Refusal('input-invalid', { detail: faults.join('; ').slice(0, 500) });
 }
 
@@ -41,12 +43,16 @@ export const pageInput = {
   limit: z.coerce.number().int().min(1).max(1000).default(50),
   cursor: z
     .string()
-    .transform((cursor) => Number(/^after:(\d{1,15})$/.exec(Buffer.from(cursor, 'base64url').toString())?.[1]))
+    .transform((cursor) =>
+      Number(/^after:(\d{1,15})$/.exec(Buffer.from(cursor, 'base64url').toString())?.[1]),
+    )
     .refine(Number.isInteger, 'pass a nextCursor as it was given')
     .optional(),
 };
 
 /** The cursor past the last item of a page, given the page and one item more. */
 export function nextCursor(positions: readonly (number | string)[], limit: number): string | null {
-  return positions.length > limit ? Buffer.from(`after:${positions[limit - 1]}`).toString('base64url') : null;
+  return positions.length > limit
+    ? Buffer.from(`after:${positions[limit - 1]}`).toString('base64url')
+    : null;
 }

@@ -22,14 +22,20 @@ export interface AsgardSettings {
 }
 
 /** Starts the sequencer and the control API. Returns the function that drains. */
-export async function serveAsgard(core: Core, settings: AsgardSettings): Promise<() => Promise<void>> {
+export async function serveAsgard(
+  core: Core,
+  settings: AsgardSettings,
+): Promise<() => Promise<void>> {
   const { listen, cert, key, signingKeyring, adminKeyHash } = settings;
   const sequencer = new Sequencer(core.database);
   const signingKey = await loadSigningKey(core.database, signingKeyring);
   repeat(SEQUENCE_MS, core.stopping, () => sequencer.drain());
 
   const app = createApp({ ...core, sequencer, signingKey, adminKeyHash });
-  const server = createServer({ cert, key, requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS }, app);
+  const server = createServer(
+    { cert, key, requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
+    app,
+  );
   await once(server.listen(listen), 'listening');
   return promisify(server.close.bind(server));
 }

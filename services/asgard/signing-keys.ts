@@ -9,23 +9,36 @@ import type { Keyring } from '../core/store/keyring.ts';
  * The newest ledger key, made if there is none. Private keys lie in Postgres, where every replica
  * finds them, sealed with a keyring that only Asgard has.
  */
-export async function loadSigningKey(database: Database, signingKeyring: Keyring): Promise<SigningKey> {
+export async function loadSigningKey(
+  database: Database,
+  signingKeyring: Keyring,
+): Promise<SigningKey> {
   const { key_id: keyId, sealed_private_key: sealed } = await database.run(async (db) => {
     await db
       .insertInto('signing_keys')
       .values({ position: 1, ...newKey(signingKeyring) })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
-    return db.selectFrom('signing_keys').selectAll().orderBy('position', 'desc').executeTakeFirstOrThrow();
+    return db
+      .selectFrom('signing_keys')
+      .selectAll()
+      .orderBy('position', 'desc')
+      .executeTakeFirstOrThrow();
   });
   try {
     return { keyId, privateKey: createPrivateKey(signingKeyring.open(sealed, keyId)) };
   } catch {
-    throw new UsageError(`The signing keyring does not open the ledger key ${keyId}. Use the one that this database was first run with.`);
+    throw new UsageError(
+      `The signing keyring does not open the ledger key ${keyId}. Use the one that this database was first run with.`,
+    );
   }
 }
 
-function newKey(signingKeyring: Keyring): { key_id: string; public_key: string; sealed_private_key: Buffer } {
+function newKey(signingKeyring: Keyring): {
+  key_id: string;
+  public_key: string;
+  sealed_private_key: Buffer;
+} {
   const { publicKey, privateKey } = generateKeyPairSync('ed25519');
   const x = publicKey.export({ format: 'jwk' }).x as string;
   const keyId = `urd-${new Date().toISOString().slice(0, 7)}-${sha256Hex(x).slice(0, 8)}`;
@@ -35,7 +48,19 @@ function newKey(signingKeyring: Keyring): { key_id: string; public_key: string; 
 
 export async function publicKeys(database: Database): Promise<JsonWebKey[]> {
   const rows = await database.run((db) =>
-    db.selectFrom('signing_keys').select(['key_id', 'public_key']).orderBy('position', 'desc').execute(),
+    db
+      .selectFrom('signing_keys')
+      .select(['key_id', 'public_key'])
+      .orderBy('position', 'desc')
+      .execute(),
   );
-  return rows.map(({ key_id: keyId, public_key: x }) => ({ kty: 'OKP', crv: 'Ed25519', alg: 'EdDSA', use: 'sig', kid: keyId, keyId, x }));
+  return rows.map(({ key_id: keyId, public_key: x }) => ({
+    kty: 'OKP',
+    crv: 'Ed25519',
+    alg: 'EdDSA',
+    use: 'sig',
+    kid: keyId,
+    keyId,
+    x,
+  }));
 }

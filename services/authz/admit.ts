@@ -20,11 +20,18 @@ export interface Passed extends Consent {
 }
 
 /** Envoy forwards a read on this answer, so the record is committed first. */
-export async function admitRead({ journal, secrets }: GateCore, trail: Trail, { intent, grant }: Passed): Promise<Ruling> {
+export async function admitRead(
+  { journal, secrets }: GateCore,
+  trail: Trail,
+  { intent, grant }: Passed,
+): Promise<Ruling> {
   const setHeaders = gateHeaders(intent, trail.requestId, secrets);
   // Envoy removes after it sets, so no name may be in both lists.
   const removeHeaders = [...intent.request.headers.keys()].filter(
-    (name) => !name.startsWith(':') && !reachesUpstream(intent.realm, name) && !setHeaders.some(([set]) => set === name),
+    (name) =>
+      !name.startsWith(':') &&
+      !reachesUpstream(intent.realm, name) &&
+      !setHeaders.some(([set]) => set === name),
   );
 
   const gate = grant ? 'approval' : 'policy';
@@ -41,10 +48,26 @@ export async function admitRead({ journal, secrets }: GateCore, trail: Trail, { 
 }
 
 /** A write is only handed on to commit, which records it together with its claim. */
-export function admitWrite({ keyring }: GateCore, trail: Trail, passed: Passed, key: string): Ruling {
+export function admitWrite(
+  { keyring }: GateCore,
+  trail: Trail,
+  passed: Passed,
+  key: string,
+): Ruling {
   const { intent, permit, grant, replayOnly = false } = passed;
   const request = { ...intent.request, headers: harmlessHeaders(intent) };
-  const admission = { trail, caller: intent.caller, request, key, limits: permit.limits, grant, replayOnly };
-  const fields = { requestId: { stringValue: trail.requestId }, ...sealAdmission(keyring, admission) };
+  const admission = {
+    trail,
+    caller: intent.caller,
+    request,
+    key,
+    limits: permit.limits,
+    grant,
+    replayOnly,
+  };
+  const fields = {
+    requestId: { stringValue: trail.requestId },
+    ...sealAdmission(keyring, admission),
+  };
   return { kind: 'admit-write', metadata: { fields } };
 }

@@ -11,7 +11,9 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
   try {
     let result = await passGates(authz, check, trail);
     if (result.kind === 'pending') {
-      result = await authz.holds.hold(check, result, (joined) => passGates(authz, check, trail, joined));
+      result = await authz.holds.hold(check, result, (joined) =>
+        passGates(authz, check, trail, joined),
+      );
     }
     return result.key === undefined
       ? await admitRead(authz, trail, result)
@@ -25,7 +27,12 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
  * G0 to G2. A held request comes through here again each time that it wakes, with the approval
  * that it has `joined`, so it is always judged by the configuration in force.
  */
-async function passGates(authz: Authz, check: Check, trail: Trail, joined?: string): Promise<Passed | Pending> {
+async function passGates(
+  authz: Authz,
+  check: Check,
+  trail: Trail,
+  joined?: string,
+): Promise<Passed | Pending> {
   const snapshot = authz.snapshots.current;
   const caller = identify(snapshot, check, trail);
   if (!joined) authz.rateLimiter.take(snapshot, caller);

@@ -11,16 +11,27 @@ export async function expireApprovals({ database, journal }: Core): Promise<void
     db
       .selectFrom('approvals')
       .select(['id', 'tenant', 'trail'])
-      .where(sql<boolean>`state in ('pending', 'approved') and used_by is null and expires_at <= now()`)
+      .where(
+        sql<boolean>`state in ('pending', 'approved') and used_by is null and expires_at <= now()`,
+      )
       .limit(APPROVALS_PER_SWEEP)
       .execute(),
   );
   await Promise.all(
     overdue.map(({ id, tenant, trail }) => {
-      const verdict = { kind: 'approval', gate: 'approval', decision: 'timeout', reason: 'expired' } as const;
+      const verdict = {
+        kind: 'approval',
+        gate: 'approval',
+        decision: 'timeout',
+        reason: 'expired',
+      } as const;
       const counter = budgetCounter(tenant);
       const entry = newEntry(JSON.parse(trail) as Trail, verdict);
-      return journal.move('expireApproval', { id, budgetCounter: counter }, { locks: [id, counter], entry });
+      return journal.move(
+        'expireApproval',
+        { id, budgetCounter: counter },
+        { locks: [id, counter], entry },
+      );
     }),
   );
 }

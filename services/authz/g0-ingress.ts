@@ -28,25 +28,38 @@ export function identify(snapshot: Snapshot, { request }: Check, trail: Trail): 
 }
 
 /** G0, second half: refuses what an upstream might read another way. Returns a write's key. */
-export function checkShape(snapshot: Snapshot, check: Check, caller: Principal): string | undefined {
+export function checkShape(
+  snapshot: Snapshot,
+  check: Check,
+  caller: Principal,
+): string | undefined {
   const { method, authority, headers, body } = check.request;
   const { maxBodyBytes } = snapshot.ingress;
   if (!check.isWhole || body.length > maxBodyBytes) {
-    throw new Refusal('body-too-large', { detail: `The body is over ${maxBodyBytes} bytes. Send less.` });
+    throw new Refusal('body-too-large', {
+      detail: `The body is over ${maxBodyBytes} bytes. Send less.`,
+    });
   }
   const isRead = READ_METHODS.includes(method);
-  if (!isRead && !WRITE_METHODS.some((known) => known === method)) throw new Refusal('method-unsupported');
-  if (authority.includes(',') || headers.get('content-type')?.includes(',')) throw new Refusal('header-repeated');
-  if (mediaTypeOf(headers).startsWith('application/grpc')) throw new Refusal('protocol-unsupported');
+  if (!isRead && !WRITE_METHODS.some((known) => known === method))
+    throw new Refusal('method-unsupported');
+  if (authority.includes(',') || headers.get('content-type')?.includes(','))
+    throw new Refusal('header-repeated');
+  if (mediaTypeOf(headers).startsWith('application/grpc'))
+    throw new Refusal('protocol-unsupported');
   for (const name of OVERRIDE_HEADERS) if (headers.has(name)) throw new Refusal('override-refused');
   if (isRead && body.length > 0) throw new Refusal('body-unexpected');
-  return isRead ? undefined : sha256Hex(JSON.stringify([caller.tenant, caller.name, idempotencyKey(headers)]));
+  return isRead
+    ? undefined
+    : sha256Hex(JSON.stringify([caller.tenant, caller.name, idempotencyKey(headers)]));
 }
 
 function idempotencyKey(headers: RequestHeaders): string {
   const value = headers.get('idempotency-key');
   if (value === undefined) throw new Refusal('key-required');
-  const key = BARE_KEY.test(value) ? value : QUOTED_KEY.exec(value)?.[1]?.replaceAll(/\\(.)/g, '$1');
+  const key = BARE_KEY.test(value)
+    ? value
+    : QUOTED_KEY.exec(value)?.[1]?.replaceAll(/\\(.)/g, '$1');
   if (!key || key.length > MAX_KEY_LENGTH) throw new Refusal('key-invalid');
   return key;
 }

@@ -26,7 +26,8 @@ export function locate(snapshot: Snapshot, check: Check, caller: Principal, trai
   }
 
   if (action === 'read') {
-    if (query && new URLSearchParams(query).has(METHOD_OVERRIDE)) throw new Refusal('override-refused');
+    if (query && new URLSearchParams(query).has(METHOD_OVERRIDE))
+      throw new Refusal('override-refused');
   } else {
     for (const name of parseQuery(query).keys()) {
       if (!resource.query.includes(name)) throw new Refusal('query-undeclared');
@@ -41,7 +42,8 @@ export function locate(snapshot: Snapshot, check: Check, caller: Principal, trai
 export function passPolicy(intent: Intent, trail: Trail): Permit {
   const startedAt = performance.now();
   const permit = evaluateRules(intent);
-  if (performance.now() - startedAt > intent.snapshot.timeouts.policy) throw new Refusal('policy-timeout');
+  if (performance.now() - startedAt > intent.snapshot.timeouts.policy)
+    throw new Refusal('policy-timeout');
   trail.rule = permit.rule;
   passGate(trail, 'policy');
   return permit;

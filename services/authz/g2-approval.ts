@@ -29,7 +29,10 @@ interface Asking {
 }
 
 /** G2. Joins the approval that this very request already has, or opens one. */
-export async function passApproval(core: GateCore, { intent, permit, key, trail, joined }: Asking): Promise<Consent | Pending> {
+export async function passApproval(
+  core: GateCore,
+  { intent, permit, key, trail, joined }: Asking,
+): Promise<Consent | Pending> {
   const { requirements } = permit;
   if (requirements.length === 0) {
     passGate(trail, 'approval', permit.standing ? 'standing' : 'not-required');
@@ -38,13 +41,24 @@ export async function passApproval(core: GateCore, { intent, permit, key, trail,
 
   const { tenant, name } = intent.caller;
   const fingerprint = sha256Hex(
-    JSON.stringify([tenant, name, intent.realm.upstream, requestDigest(intent), requirements, !!intent.resource.sandbox]),
+    JSON.stringify([
+      tenant,
+      name,
+      intent.realm.upstream,
+      requestDigest(intent),
+      requirements,
+      !!intent.resource.sandbox,
+    ]),
   );
   const seek = { fingerprint, key, joined };
   let found = await core.journal.move('seekApproval', seek, { locks: [fingerprint, key] });
   if (found.state === 'none') {
     const { open, entry, budgetLock } = await prepareApproval(core, intent, requirements, trail);
-    found = await core.journal.move('seekApproval', { ...seek, open }, { locks: [fingerprint, key, budgetLock], entry });
+    found = await core.journal.move(
+      'seekApproval',
+      { ...seek, open },
+      { locks: [fingerprint, key, budgetLock], entry },
+    );
   }
 
   if ('id' in found) trail.approvalId = found.id;

@@ -24,9 +24,15 @@ export class Holds {
     stopping.addEventListener('abort', () => this.#held.forEach(({ leave }) => leave()));
   }
 
-  async hold({ request, presence }: Check, first: Pending, judgeAgain: (joined: string) => Promise<Passed | Pending>): Promise<Passed> {
-    const preferredMs = Number(PREFER_WAIT.exec(request.headers.get('prefer') ?? '')?.[1] ?? Infinity) * 1000;
-    const endsAt = performance.now() + Math.min(first.intent.snapshot.timeouts.approval, preferredMs);
+  async hold(
+    { request, presence }: Check,
+    first: Pending,
+    judgeAgain: (joined: string) => Promise<Passed | Pending>,
+  ): Promise<Passed> {
+    const preferredMs =
+      Number(PREFER_WAIT.exec(request.headers.get('prefer') ?? '')?.[1] ?? Infinity) * 1000;
+    const endsAt =
+      performance.now() + Math.min(first.intent.snapshot.timeouts.approval, preferredMs);
     const giveRoomBack = this.#capacity.take(first.intent.caller.name, request.body.length);
     const mayWait = (): boolean =>
       !!giveRoomBack && !this.#stopping.aborted && !presence.isGone && performance.now() < endsAt;

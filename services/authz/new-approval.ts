@@ -41,12 +41,19 @@ export async function prepareApproval(
       requirements,
       trail: JSON.stringify(asked),
       sealedPayload: sealPayload(core.keyring, id, { request: shownRequest(intent), preview }),
-      previewedDigest: preview ? stateDigest(preview.before, resource.sandbox?.ignore ?? [], id) : undefined,
+      previewedDigest: preview
+        ? stateDigest(preview.before, resource.sandbox?.ignore ?? [], id)
+        : undefined,
       expiresInMs: Math.min(...requirements.map(({ expiresInMs }) => expiresInMs)),
       budget: budget && { counter, amount: 1, max: budget.units, windowMs: budget.per },
       maxPending: MAX_PENDING_PER_PRINCIPAL,
     },
-    entry: newEntry(asked, { kind: 'approval', gate: 'approval', decision: null, reason: 'requested' }),
+    entry: newEntry(asked, {
+      kind: 'approval',
+      gate: 'approval',
+      decision: null,
+      reason: 'requested',
+    }),
     budgetLock: counter,
   };
 }
@@ -56,7 +63,10 @@ async function previewWrite(core: GateCore, intent: Intent, trail: Trail): Promi
   const { sandbox } = intent.resource;
   if (!sandbox) return null;
   await core.journal.record(allowEntry(trail, 'sandbox', 'rehearsal'));
-  const { before, after, changed } = await rehearse(intent, sandbox, { requestId: trail.requestId, secrets: core.secrets });
+  const { before, after, changed } = await rehearse(intent, sandbox, {
+    requestId: trail.requestId,
+    secrets: core.secrets,
+  });
   return { before, after, changed };
 }
 

@@ -1,5 +1,10 @@
 import { status as grpcStatus, type sendUnaryData, type ServerUnaryCall } from '@grpc/grpc-js';
-import { readHeaders, serviceDefinition, type GrpcService, type HeaderList } from '../core/envoy/grpc.ts';
+import {
+  readHeaders,
+  serviceDefinition,
+  type GrpcService,
+  type HeaderList,
+} from '../core/envoy/grpc.ts';
 import type { Header } from '../core/request/answer.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
@@ -16,9 +21,15 @@ const NO_BODY = Buffer.alloc(0);
 
 interface CheckRequest {
   readonly attributes?: {
-    readonly source?: { readonly address?: { readonly socketAddress?: { readonly address?: string } } };
+    readonly source?: {
+      readonly address?: { readonly socketAddress?: { readonly address?: string } };
+    };
     readonly request?: {
-      readonly http?: { readonly size?: number; readonly rawBody?: Buffer; readonly headerMap?: HeaderList };
+      readonly http?: {
+        readonly size?: number;
+        readonly rawBody?: Buffer;
+        readonly headerMap?: HeaderList;
+      };
     };
     readonly contextExtensions?: Check['route'];
   };
@@ -26,7 +37,11 @@ interface CheckRequest {
 
 /** Envoy's ext_authz service: G0 to G2. */
 export function authzService(core: GateCore): GrpcService {
-  const authz: Authz = { ...core, rateLimiter: new RateLimiter(), holds: new Holds(core.signals, core.stopping) };
+  const authz: Authz = {
+    ...core,
+    rateLimiter: new RateLimiter(),
+    holds: new Holds(core.signals, core.stopping),
+  };
   repeat(SWEEP_MS, core.stopping, () => expireApprovals(core));
   return {
     definition: serviceDefinition('ext_authz.proto', 'envoy.service.auth.v3.Authorization'),
@@ -71,7 +86,11 @@ function toResponse(ruling: Ruling): object {
       const { status, headers, body } = ruling.answer;
       return {
         status: { code: grpcStatus.PERMISSION_DENIED },
-        deniedResponse: { status: { code: status }, headers: headers.map(overwrite), body: body.toString() },
+        deniedResponse: {
+          status: { code: status },
+          headers: headers.map(overwrite),
+          body: body.toString(),
+        },
       };
     }
     case 'forward-read':

@@ -31,7 +31,11 @@ export function fromUpstream(answer: Answer): Answer {
 }
 
 /** A line of JSON, then the body. Nothing for an answer that is too large to keep. */
-export function sealAnswer(keyring: Keyring, key: string, { status, headers, body }: Answer): string | undefined {
+export function sealAnswer(
+  keyring: Keyring,
+  key: string,
+  { status, headers, body }: Answer,
+): string | undefined {
   if (body.length > MAX_STORED_BYTES) return undefined;
   const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
   return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
@@ -45,7 +49,11 @@ function openAnswer(keyring: Keyring, key: string, sealed: string): Answer {
 }
 
 /** Answers a retry from what its key's first try left. */
-export async function replay({ journal, keyring }: Commit, { key, trail }: Attempt, settled: Settled): Promise<Answer> {
+export async function replay(
+  { journal, keyring }: Commit,
+  { key, trail }: Attempt,
+  settled: Settled,
+): Promise<Answer> {
   const { outcomeId, status, sealedAnswer } = settled;
   if (sealedAnswer === null) {
     const refusal = new Refusal(status === 'unknown' ? 'outcome-unknown' : 'outcome-expired');
@@ -54,7 +62,11 @@ export async function replay({ journal, keyring }: Commit, { key, trail }: Attem
   }
   const stored = openAnswer(keyring, key, sealedAnswer);
   await journal.record({ ...allowEntry(trail, 'arbitration', 'replayed'), outcomeId });
-  return allowed({ ...stored, headers: [['idempotent-replayed', 'true'], ...stored.headers] }, trail.requestId, outcomeId);
+  return allowed(
+    { ...stored, headers: [['idempotent-replayed', 'true'], ...stored.headers] },
+    trail.requestId,
+    outcomeId,
+  );
 }
 
 export function allowed(answer: Answer, requestId: string, outcomeId?: string): Answer {

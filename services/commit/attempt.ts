@@ -69,7 +69,11 @@ export function signalOf({ key, turn }: Attempt): string {
 }
 
 /** Stores the answer and records the outcome in one transaction. False if the attempt was over. */
-export async function settle(journal: Journal, attempt: Attempt, outcome: Outcome): Promise<boolean> {
+export async function settle(
+  journal: Journal,
+  attempt: Attempt,
+  outcome: Outcome,
+): Promise<boolean> {
   const { id, key, turn, salt, trail } = attempt;
   const { outcomeId, status, body, sealedAnswer, holdMs } = outcome;
   const entry: Entry & OutcomeFields = {
@@ -82,7 +86,15 @@ export async function settle(journal: Journal, attempt: Attempt, outcome: Outcom
     responseDigest: body ? `sha256:${sha256Hex(salt, body)}` : null,
     approvedBy: trail.approvedBy ?? [],
   };
-  const args = { key, attempt: id, signal: signalOf(attempt), outcomeId, status, sealedAnswer, holdMs };
+  const args = {
+    key,
+    attempt: id,
+    signal: signalOf(attempt),
+    outcomeId,
+    status,
+    sealedAnswer,
+    holdMs,
+  };
   const { applied } = await journal.move('settle', args, { locks: [key, turn], entry });
   return applied === true;
 }
@@ -101,7 +113,11 @@ export async function release(
   return applied === true;
 }
 
-export function refuseAndRelease(journal: Journal, attempt: Attempt, error: unknown): Promise<Answer> {
+export function refuseAndRelease(
+  journal: Journal,
+  attempt: Attempt,
+  error: unknown,
+): Promise<Answer> {
   const refusal = asRefusal(error, attempt.trail.requestId);
   if (refusal.reason === 'database-unavailable') {
     void keepTrying(() => release(journal, attempt, refusalEntry(attempt.trail, refusal)));

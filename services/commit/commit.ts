@@ -12,7 +12,11 @@ import { sendWrite, settleWrite } from './g4-delivery.ts';
 import type { Commit, Write } from './write.ts';
 
 /** Always gives an answer. `admitted` throws for a write that authz did not admit as it stands. */
-export async function commitWrite(commit: Commit, admitted: () => Admission, presence: Presence): Promise<Answer> {
+export async function commitWrite(
+  commit: Commit,
+  admitted: () => Admission,
+  presence: Presence,
+): Promise<Answer> {
   let admission: Admission | undefined;
   let giveRoomBack: (() => void) | undefined;
   try {
@@ -23,7 +27,11 @@ export async function commitWrite(commit: Commit, admitted: () => Admission, pre
     const intent = resolveIntent(await commit.snapshots.byHash(trail.snapshot), caller, request);
     return await passGates(commit, { ...admission, intent, presence });
   } catch (error) {
-    return await refuse(commit.journal, admission?.trail ?? newTrail(commit.snapshots.current.hash), error);
+    return await refuse(
+      commit.journal,
+      admission?.trail ?? newTrail(commit.snapshots.current.hash),
+      error,
+    );
   } finally {
     giveRoomBack?.();
   }

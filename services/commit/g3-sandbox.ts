@@ -12,7 +12,10 @@ export function checkSchema({ intent, trail }: Write): void {
 }
 
 /** G3, second half. Returns the ETag that the write must be sent under, if any. */
-export async function passSandbox({ secrets }: Commit, { intent, trail, grant }: Write): Promise<string | undefined> {
+export async function passSandbox(
+  { secrets }: Commit,
+  { intent, trail, grant }: Write,
+): Promise<string | undefined> {
   const { sandbox } = intent.resource;
   if (!sandbox) return undefined;
   const requirePreviewed = (before: Rehearsed['before']): void => {
@@ -20,7 +23,11 @@ export async function passSandbox({ secrets }: Commit, { intent, trail, grant }:
       throw new Refusal('precondition-failed', { approvalId: grant.id });
     }
   };
-  const { etag } = await rehearse(intent, sandbox, { requestId: trail.requestId, secrets, onRead: requirePreviewed });
+  const { etag } = await rehearse(intent, sandbox, {
+    requestId: trail.requestId,
+    secrets,
+    onRead: requirePreviewed,
+  });
   passGate(trail, 'sandbox', 'shadow');
   return sandbox.precondition === 'etag' ? etag : undefined;
 }

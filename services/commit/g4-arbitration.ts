@@ -21,7 +21,11 @@ export type Claim =
   | { readonly kind: 'held'; readonly sendBy: number | undefined };
 
 /** G4. Takes the key, the resource and the limits' charges together, or answers from an earlier try. */
-export async function claimOrReplay(commit: Commit, write: Write, attempt: Attempt): Promise<Claim> {
+export async function claimOrReplay(
+  commit: Commit,
+  write: Write,
+  attempt: Attempt,
+): Promise<Claim> {
   let triedAt = 0;
   const tryClaim = (): Promise<Claimed> => {
     triedAt = performance.now();
@@ -37,7 +41,10 @@ export async function claimOrReplay(commit: Commit, write: Write, attempt: Attem
 
   switch (claimed.state) {
     case 'claimed':
-      return { kind: 'held', sendBy: write.intent.resource.sandbox ? undefined : triedAt + SEND_WITHIN_MS };
+      return {
+        kind: 'held',
+        sendBy: write.intent.resource.sandbox ? undefined : triedAt + SEND_WITHIN_MS,
+      };
     case 'settled':
       return { kind: 'answered', answer: await replay(commit, attempt, claimed) };
     case 'limit-exceeded': {
@@ -57,20 +64,30 @@ async function waitForTurn(
 ): Promise<Claimed> {
   const endsAt = performance.now() + intent.snapshot.timeouts.arbitration;
   let claimed = await tryClaim();
-  const isBlocked = (): boolean => claimed.state === 'in-flight' || claimed.state === 'resource-busy';
+  const isBlocked = (): boolean =>
+    claimed.state === 'in-flight' || claimed.state === 'resource-busy';
   if (isBlocked()) {
     await lines.join(claimed.state === 'in-flight' ? attempt.key : signalOf(attempt), () =>
-      signals.until(signalOf(attempt), Math.max(0, endsAt - performance.now()), presence.signal, async () => {
-        claimed = await tryClaim();
-        return !isBlocked();
-      }),
+      signals.until(
+        signalOf(attempt),
+        Math.max(0, endsAt - performance.now()),
+        presence.signal,
+        async () => {
+          claimed = await tryClaim();
+          return !isBlocked();
+        },
+      ),
     );
   }
   return claimed;
 }
 
 /** A rehearsal reaches the upstream too, so its claim carries a record as a dispatch does. */
-function claim({ journal }: Commit, { intent, limits, replayOnly, trail }: Write, attempt: Attempt): Promise<Claimed> {
+function claim(
+  { journal }: Commit,
+  { intent, limits, replayOnly, trail }: Write,
+  attempt: Attempt,
+): Promise<Claimed> {
   const { id, key, digest, salt, turn, grant } = attempt;
   const rehearses = intent.resource.sandbox !== undefined;
   return journal.move(
@@ -85,18 +102,25 @@ function claim({ journal }: Commit, { intent, limits, replayOnly, trail }: Write
       replayOnly,
       charges: limits.length > 0 ? limits : undefined,
       to: rehearses ? 'claimed' : 'dispatching',
-      leaseMs: (rehearses ? rehearsalTimeoutMs(intent) : intent.realm.routeTimeout) + LEASE_MARGIN_MS,
+      leaseMs:
+        (rehearses ? rehearsalTimeoutMs(intent) : intent.realm.routeTimeout) + LEASE_MARGIN_MS,
       details: JSON.stringify(attempt),
     },
     {
       locks: locksOf(attempt),
-      entry: rehearses ? allowEntry(trail, 'sandbox', 'rehearsal') : allowEntry(trail, 'arbitration'),
+      entry: rehearses
+        ? allowEntry(trail, 'sandbox', 'rehearsal')
+        : allowEntry(trail, 'arbitration'),
     },
   );
 }
 
 /** Records the admission and uses up the grant. Returns the time by which the write must leave. */
-export async function confirmDispatch({ journal }: Commit, { intent, trail }: Write, attempt: Attempt): Promise<number> {
+export async function confirmDispatch(
+  { journal }: Commit,
+  { intent, trail }: Write,
+  attempt: Attempt,
+): Promise<number> {
   const sendBy = performance.now() + SEND_WITHIN_MS;
   const { id, key, turn, grant } = attempt;
   const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;

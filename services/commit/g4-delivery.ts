@@ -24,10 +24,16 @@ interface Terms {
 }
 
 /** Sends the write, once. Throws only if no byte of it left. */
-export async function sendWrite({ secrets }: Commit, write: Write, { ifMatch, sendBy }: Terms): Promise<Delivery> {
+export async function sendWrite(
+  { secrets }: Commit,
+  write: Write,
+  { ifMatch, sendBy }: Terms,
+): Promise<Delivery> {
   const { intent, trail, key, presence } = write;
   const { realm, request } = intent;
-  const headers = outgoingHeaders(intent, trail.requestId, secrets, (name) => reachesUpstream(realm, name));
+  const headers = outgoingHeaders(intent, trail.requestId, secrets, (name) =>
+    reachesUpstream(realm, name),
+  );
   headers.set('idempotency-key', key);
   if (ifMatch && !headers.has('if-match')) headers.set('if-match', ifMatch);
 
@@ -54,11 +60,20 @@ export async function sendWrite({ secrets }: Commit, write: Write, { ifMatch, se
 }
 
 /** Commits what came of the write. Only then does the caller hear of it. */
-export async function settleWrite({ journal, keyring }: Commit, attempt: Attempt, { sent, deadline }: Delivery): Promise<Answer> {
+export async function settleWrite(
+  { journal, keyring }: Commit,
+  attempt: Attempt,
+  { sent, deadline }: Delivery,
+): Promise<Answer> {
   const { trail } = attempt;
   const answer = sent.kind === 'answered' ? fromUpstream(sent.answer) : undefined;
   if (answer && DECLINED.includes(answer.status)) {
-    const entry = newEntry(trail, { kind: 'decision', gate: 'arbitration', decision: null, reason: 'upstream-declined' });
+    const entry = newEntry(trail, {
+      kind: 'decision',
+      gate: 'arbitration',
+      decision: null,
+      reason: 'upstream-declined',
+    });
     await insist(() => release(journal, attempt, entry));
     return allowed(answer, trail.requestId);
   }
@@ -72,12 +87,15 @@ export async function settleWrite({ journal, keyring }: Commit, attempt: Attempt
     holdMs: httpStatus ? undefined : Math.max(0, deadline - performance.now()),
   } as const;
   // Not applied means that recovery was quicker, and has recorded `unknown`.
-  if (!(await insist(() => settle(journal, attempt, outcome)))) throw new Refusal('outcome-unknown');
+  if (!(await insist(() => settle(journal, attempt, outcome))))
+    throw new Refusal('outcome-unknown');
 
   if (answer) return allowed(answer, trail.requestId, outcome.outcomeId);
   const refusal =
     sent.kind === 'lost'
-      ? new Refusal('outcome-unknown', { type: sent.timedOut ? 'upstream-timeout' : 'upstream-unavailable' })
+      ? new Refusal('outcome-unknown', {
+          type: sent.timedOut ? 'upstream-timeout' : 'upstream-unavailable',
+        })
       : new Refusal('outcome-expired');
   return withoutAnswer(refusal, trail.requestId, outcome.outcomeId);
 }

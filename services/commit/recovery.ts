@@ -25,7 +25,9 @@ export async function recoverOverdue({ database, journal }: Core): Promise<void>
       }
       const attempt = JSON.parse(details) as Attempt;
       return state === 'claimed'
-        ? release(journal, attempt, refusalEntry(attempt.trail, new Refusal('claim-abandoned')), ['claimed'])
+        ? release(journal, attempt, refusalEntry(attempt.trail, new Refusal('claim-abandoned')), [
+            'claimed',
+          ])
         : settle(journal, attempt, { outcomeId: newId('out'), status: 'unknown', holdMs: 0 });
     }),
   );

@@ -1,7 +1,13 @@
 import { status as grpcStatus, type ServerDuplexStream } from '@grpc/grpc-js';
 import { openAdmission, type Admission } from '../core/envoy/admission.ts';
 import { AUTHZ_FILTER, OUR_REPLY } from '../core/envoy/contract.ts';
-import { readHeaders, serviceDefinition, type GrpcService, type HeaderList, type Strings } from '../core/envoy/grpc.ts';
+import {
+  readHeaders,
+  serviceDefinition,
+  type GrpcService,
+  type HeaderList,
+  type Strings,
+} from '../core/envoy/grpc.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Answer } from '../core/request/answer.ts';
 import { Capacity } from '../core/runtime/capacity.ts';
@@ -46,7 +52,9 @@ export function commitService(core: GateCore): GrpcService {
     // To Envoy, a stream that ends well without an answer means "forward it".
     const abort = (): void => void call.emit('error', { code: grpcStatus.ABORTED });
     call.once('data', (message: ProcessingRequest) => {
-      const work = answer(message).catch(abort).finally(() => running.delete(work));
+      const work = answer(message)
+        .catch(abort)
+        .finally(() => running.delete(work));
       running.add(work);
     });
     call.on('cancelled', presence.leave);
@@ -68,7 +76,11 @@ function admissionOf(keyring: Keyring, message: ProcessingRequest): Admission {
   const admission = openAdmission(keyring, message.metadataContext?.filterMetadata?.[AUTHZ_FILTER]);
   const { method, authority, target } = admission.request;
   const headers = readHeaders(message.requestHeaders?.headers);
-  if (headers.get(':method') !== method || headers.get(':authority') !== authority || headers.get(':path') !== target) {
+  if (
+    headers.get(':method') !== method ||
+    headers.get(':authority') !== authority ||
+    headers.get(':path') !== target
+  ) {
     throw new Refusal('admission-invalid');
   }
   return admission;

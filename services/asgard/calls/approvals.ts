@@ -4,7 +4,13 @@ import type { Trail } from '../../core/ledger/record.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import { openPayload } from '../../core/store/approval-payload.ts';
 import { readsPayloadsOf } from '../access.ts';
-import { approvalInTenant, rulesToVoteOn, visibleApprovals, vote, type Approval } from '../approvals.ts';
+import {
+  approvalInTenant,
+  rulesToVoteOn,
+  visibleApprovals,
+  vote,
+  type Approval,
+} from '../approvals.ts';
 import { nextCursor, noInput, pageInput, parseInput, type Asgard, type Call } from '../call.ts';
 
 const listQuery = z.strictObject({
@@ -19,10 +25,17 @@ export const listApprovals: Call = {
   path: '/v1/approvals',
   async handle(asgard, { caller, query }) {
     const { state, limit, cursor } = parseInput(listQuery, query);
-    const approvals = await visibleApprovals(asgard, caller, { state, before: cursor, limit: limit + 1 });
+    const approvals = await visibleApprovals(asgard, caller, {
+      state,
+      before: cursor,
+      limit: limit + 1,
+    });
     return {
       approvals: approvals.slice(0, limit).map((approval) => shownTo(asgard, caller, approval)),
-      nextCursor: nextCursor(approvals.map(({ position }) => position), limit),
+      nextCursor: nextCursor(
+        approvals.map(({ position }) => position),
+        limit,
+      ),
     };
   },
 };
@@ -55,7 +68,9 @@ export const decideApproval: Call = {
 function shownTo({ keyring }: Asgard, caller: Caller, approval: Approval): object {
   const { id, tenant, principal } = approval;
   const { requestId, realm, resource, action } = JSON.parse(approval.trail) as Trail;
-  const seesPayload = caller.name !== principal && (rulesToVoteOn(caller, approval).length > 0 || readsPayloadsOf(caller, tenant));
+  const seesPayload =
+    caller.name !== principal &&
+    (rulesToVoteOn(caller, approval).length > 0 || readsPayloadsOf(caller, tenant));
   const payload = seesPayload ? openPayload(keyring, id, approval.sealed_payload) : undefined;
   return {
     approvalId: id,
@@ -63,7 +78,11 @@ function shownTo({ keyring }: Asgard, caller: Caller, approval: Approval): objec
     used: approval.used_by !== null,
     createdAt: approval.created_at,
     expiresAt: approval.expires_at,
-    requirements: approval.requirements.map(({ rule, approvers, quorum }) => ({ rule, approvers, quorum })),
+    requirements: approval.requirements.map(({ rule, approvers, quorum }) => ({
+      rule,
+      approvers,
+      quorum,
+    })),
     votes: approval.votes.map(({ approver, decision, at }) => ({ approver, decision, at })),
     request: { requestId, tenant, principal, realm, resource, action, ...payload?.request },
     preview: payload?.preview ?? null,

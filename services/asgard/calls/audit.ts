@@ -40,9 +40,22 @@ export const listRecords: Call = {
     const scope = scopeOf(caller);
     const { from, to, order, limit, cursor, ...equals } = parseInput(auditQuery, query);
     await sequencer.drain();
-    const search = { equals: { ...equals, ...scope }, from, to, order, after: cursor, limit: limit + 1 };
+    const search = {
+      equals: { ...equals, ...scope },
+      from,
+      to,
+      order,
+      after: cursor,
+      limit: limit + 1,
+    };
     const records = await searchLedger(database, search);
-    return { records: records.slice(0, limit), nextCursor: nextCursor(records.map(({ index }) => index), limit) };
+    return {
+      records: records.slice(0, limit),
+      nextCursor: nextCursor(
+        records.map(({ index }) => index),
+        limit,
+      ),
+    };
   },
 };
 
@@ -54,7 +67,10 @@ export const getRecord: Call = {
     const scope = scopeOf(caller);
     parseInput(noInput, query);
     await sequencer.drain();
-    const record = await findRecord(database, { [id.startsWith('req_') ? 'requestId' : 'id']: id, ...scope });
+    const record = await findRecord(database, {
+      [id.startsWith('req_') ? 'requestId' : 'id']: id,
+      ...scope,
+    });
     if (!record) throw new Refusal('not-found');
     return record;
   },

@@ -13,11 +13,14 @@ export const getReceipt: Call = {
   path: '/v1/receipts/:id',
   async handle(asgard, { caller, id, query }) {
     parseInput(noInput, query);
-    const receipt = (await asgard.database.run((db) => issuedReceipt(db, id))) ?? (await issueReceipt(asgard, id));
+    const receipt =
+      (await asgard.database.run((db) => issuedReceipt(db, id))) ??
+      (await issueReceipt(asgard, id));
     if (!receipt) throw new Refusal('not-found');
     if (readsAllRecords(caller)) return receipt;
     if (receipt.tenant !== caller.tenant) throw new Refusal('not-found');
-    if (receipt.principal !== caller.name && !readsOwnTenant(caller)) throw new Refusal('role-missing');
+    if (receipt.principal !== caller.name && !readsOwnTenant(caller))
+      throw new Refusal('role-missing');
     return receipt;
   },
 };
@@ -33,12 +36,19 @@ export const listKeys: Call = {
 };
 
 async function issuedReceipt(db: Sql, outcomeId: string): Promise<Receipt | undefined> {
-  const row = await db.selectFrom('receipts').select('receipt').where('outcome_id', '=', outcomeId).executeTakeFirst();
+  const row = await db
+    .selectFrom('receipts')
+    .select('receipt')
+    .where('outcome_id', '=', outcomeId)
+    .executeTakeFirst();
   return row && (JSON.parse(row.receipt) as Receipt);
 }
 
 /** Signed when first asked for, and then kept, so that it stays the same whatever key comes later. */
-async function issueReceipt({ database, sequencer, signingKey }: Asgard, outcomeId: string): Promise<Receipt | undefined> {
+async function issueReceipt(
+  { database, sequencer, signingKey }: Asgard,
+  outcomeId: string,
+): Promise<Receipt | undefined> {
   await sequencer.drain();
   const outcome = await findRecord(database, { kind: 'outcome', outcomeId });
   if (!outcome) return undefined;

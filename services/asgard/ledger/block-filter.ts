@@ -7,7 +7,17 @@ export const BLOCK_RECORDS = 256;
 export const FILTER_BYTES = 1920;
 const BITS_PER_TERM = 6;
 
-export const SEARCHABLE = ['id', 'requestId', 'outcomeId', 'resource', 'principal', 'tenant', 'kind', 'gate', 'decision'] as const;
+export const SEARCHABLE = [
+  'id',
+  'requestId',
+  'outcomeId',
+  'resource',
+  'principal',
+  'tenant',
+  'kind',
+  'gate',
+  'decision',
+] as const;
 export type Searchable = (typeof SEARCHABLE)[number];
 
 /** The bits that a field's value sets, numbered as Postgres's `get_bit` numbers them. */
@@ -22,5 +32,6 @@ export function bitsOf(field: Searchable, value: string): number[] {
 }
 
 export function addTerm(filter: Buffer, field: Searchable, value: string): void {
-  for (const bit of bitsOf(field, value)) filter[bit >> 3] = (filter[bit >> 3] as number) | (1 << (bit & 7));
+  for (const bit of bitsOf(field, value))
+    filter[bit >> 3] = (filter[bit >> 3] as number) | (1 << (bit & 7));
 }

@@ -22,7 +22,11 @@ export interface Segment {
 }
 
 /** Gives each entry its index and the hash of the record before. `openBlock` is the head's, if begun. */
-export function chain(head: Head, openBlock: Block | undefined, entries: readonly Entry[]): { head: Head; segments: Segment[] } {
+export function chain(
+  head: Head,
+  openBlock: Block | undefined,
+  entries: readonly Entry[],
+): { head: Head; segments: Segment[] } {
   const segments: Segment[] = [];
   let { size, hash } = head;
   let segment: Segment | undefined;
@@ -44,7 +48,12 @@ export function chain(head: Head, openBlock: Block | undefined, entries: readonl
 }
 
 function emptyBlock(index: number, { timestamp }: Entry): Block {
-  return { block: Math.floor(index / BLOCK_RECORDS), filter: Buffer.alloc(FILTER_BYTES), earliest: timestamp, latest: timestamp };
+  return {
+    block: Math.floor(index / BLOCK_RECORDS),
+    filter: Buffer.alloc(FILTER_BYTES),
+    earliest: timestamp,
+    latest: timestamp,
+  };
 }
 
 function addToBlock(block: Block, entry: Entry, previous: Entry | undefined): void {

@@ -24,7 +24,11 @@ export async function searchLedger(database: Database, search: Search): Promise<
   const found: LedgerRecord[] = [];
   let start = search.after === undefined ? undefined : Math.floor(search.after / BLOCK_RECORDS);
   // Few blocks at first, as most searches end in them.
-  for (let count = 2; found.length < search.limit; count = Math.min(count * 4, MAX_BLOCKS_PER_QUERY)) {
+  for (
+    let count = 2;
+    found.length < search.limit;
+    count = Math.min(count * 4, MAX_BLOCKS_PER_QUERY)
+  ) {
     const { blocks, records } = await database.run(async (db) => {
       const candidates = await candidateBlocks(db, search, terms, start, count);
       return { blocks: candidates, records: await readBlocks(db, candidates, terms) };
@@ -38,7 +42,10 @@ export async function searchLedger(database: Database, search: Search): Promise<
 }
 
 /** The newest record with these values. */
-export async function findRecord(database: Database, equals: Search['equals']): Promise<LedgerRecord | undefined> {
+export async function findRecord(
+  database: Database,
+  equals: Search['equals'],
+): Promise<LedgerRecord | undefined> {
   const [record] = await searchLedger(database, { equals, order: 'desc', limit: 1 });
   return record;
 }
@@ -61,8 +68,14 @@ async function candidateBlocks(
 }
 
 /** A record's text is canonical, so Postgres can pass over the lines that lack a term. */
-async function readBlocks(db: Sql, blocks: readonly number[], terms: readonly Term[]): Promise<LedgerRecord[]> {
-  const hasTerms = terms.map(([field, value]) => sql`strpos(line, ${`"${field}":${canonicalJson(value)}`}) > 0`);
+async function readBlocks(
+  db: Sql,
+  blocks: readonly number[],
+  terms: readonly Term[],
+): Promise<LedgerRecord[]> {
+  const hasTerms = terms.map(
+    ([field, value]) => sql`strpos(line, ${`"${field}":${canonicalJson(value)}`}) > 0`,
+  );
   const size = sql.lit(BLOCK_RECORDS);
   const { rows } = await sql<{ line: string }>`
     select line
@@ -76,7 +89,11 @@ async function readBlocks(db: Sql, blocks: readonly number[], terms: readonly Te
   return rows.map(({ line }) => JSON.parse(line) as LedgerRecord);
 }
 
-function matches(record: LedgerRecord, { from, to, order, after }: Search, terms: readonly Term[]): boolean {
+function matches(
+  record: LedgerRecord,
+  { from, to, order, after }: Search,
+  terms: readonly Term[],
+): boolean {
   const time = new Date(record.timestamp);
   return (
     terms.every(([field, value]) => record[field] === value) &&

@@ -16,7 +16,7 @@ export class Sequencer {
   constructor(database: Database) {
     // A reader needs a drain that began after its call, and all who wait can share the next one.
     const limits = { batchItems: Infinity, batchBytes: Infinity, queueBytes: MAX_WAITING_READERS };
-    this.#drains = new GroupCommit(limits, async () => {
+    this.#drains = new GroupCommit<null, void>(limits, async () => {
       const last = await database.run(lastBatch);
       if (last === undefined) return [];
       while (await database.run((db) => db.transaction().execute((tx) => sequence(tx, last))));
@@ -31,7 +31,9 @@ export class Sequencer {
 }
 
 async function lastBatch(db: Sql): Promise<string | undefined> {
-  return (await db.selectFrom('inbox').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst())?.id;
+  return (
+    await db.selectFrom('inbox').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst()
+  )?.id;
 }
 
 /**
@@ -39,7 +41,11 @@ async function lastBatch(db: Sql): Promise<string | undefined> {
  * of their ids. Returns whether batches up to `last` may be left.
  */
 async function sequence(tx: Sql, last: string): Promise<boolean> {
-  const { size, hash } = await tx.selectFrom('ledger_head').selectAll().forUpdate().executeTakeFirstOrThrow();
+  const { size, hash } = await tx
+    .selectFrom('ledger_head')
+    .selectAll()
+    .forUpdate()
+    .executeTakeFirstOrThrow();
   const { rows: batches } = await sql<{ entries: string }>`
     with taken as (
       delete from inbox
@@ -48,13 +54,24 @@ async function sequence(tx: Sql, last: string): Promise<boolean> {
     select entries from taken order by id`.execute(tx);
   if (batches.length === 0) return false;
 
-  const entries = batches.flatMap((batch) => batch.entries.split('\n').map((line) => JSON.parse(line) as Entry));
-  const { head, segments } = chain({ size: Number(size), hash }, await openBlock(tx, Number(size)), entries);
+  const entries = batches.flatMap((batch) =>
+    batch.entries.split('\n').map((line) => JSON.parse(line) as Entry),
+  );
+  const { head, segments } = chain(
+    { size: Number(size), hash },
+    await openBlock(tx, Number(size)),
+    entries,
+  );
   await tx
     .with('segments', (db) =>
       db
         .insertInto('ledger_segments')
-        .values(segments.map(({ firstIndex, records }) => ({ first_index: firstIndex, records: records.join('\n') }))),
+        .values(
+          segments.map(({ firstIndex, records }) => ({
+            first_index: firstIndex,
+            records: records.join('\n'),
+          })),
+        ),
     )
     .with('blocks', (db) =>
       db
@@ -76,6 +93,17 @@ async function sequence(tx: Sql, last: string): Promise<boolean> {
 
 async function openBlock(tx: Sql, size: number): Promise<Block | undefined> {
   const block = Math.floor(size / BLOCK_RECORDS);
-  const row = await tx.selectFrom('ledger_blocks').selectAll().where('block', '=', block).executeTakeFirst();
-  return row && { block, filter: row.filter, earliest: row.earliest.toISOString(), latest: row.latest.toISOString() };
+  const row = await tx
+    .selectFrom('ledger_blocks')
+    .selectAll()
+    .where('block', '=', block)
+    .executeTakeFirst();
+  return (
+    row && {
+      block,
+      filter: row.filter,
+      earliest: row.earliest.toISOString(),
+      latest: row.latest.toISOString(),
+    }
+  );
 }

@@ -50,7 +50,8 @@ export function parseDocuments(sources: readonly unknown[], faults: Fault[]): Do
     };
     siblings.set(name, { name, spec, fault });
   });
-  return Object.fromEntries([...byKind].map(([kind, named]) => [kind, [...named.values()]])) as Documents;
+  const lists = [...byKind].map(([kind, named]) => [kind, [...named.values()]]);
+  return Object.fromEntries(lists) as Documents;
 }
 
 function describeMissing(issue: z.core.$ZodRawIssue): string | undefined {
@@ -62,5 +63,9 @@ function faultsOf(issue: z.core.$ZodIssue, document: number, base: readonly stri
   const path = [...base, ...issue.path];
   if (issue.code !== 'unrecognized_keys') return [{ document, path, message: issue.message }];
   const messages = issue.message.split('\n');
-  return issue.keys.map((key, at) => ({ document, path: [...path, key], message: messages[at] ?? issue.message }));
+  return issue.keys.map((key, at) => ({
+    document,
+    path: [...path, key],
+    message: messages[at] ?? issue.message,
+  }));
 }

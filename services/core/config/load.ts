@@ -1,6 +1,14 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type Document } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  type Document,
+} from 'yaml';
 import { UsageError } from '../runtime/usage-error.ts';
 import { InvalidDocuments, type Fault } from './documents.ts';
 import { compileSnapshot, type Snapshot } from './snapshot.ts';
@@ -25,7 +33,9 @@ export function loadConfig(path: string): Snapshot {
     return compileSnapshot(sources.map(({ value }) => value));
   } catch (error) {
     if (!(error instanceof InvalidDocuments)) throw error;
-    throw new ConfigError(error.faults.map((fault) => describe(fault, sources[fault.document] as Source)).join('\n'));
+    throw new ConfigError(
+      error.faults.map((fault) => describe(fault, sources[fault.document] as Source)).join('\n'),
+    );
   }
 }
 
@@ -44,10 +54,15 @@ function configFiles(path: string): string[] {
 function readSources(file: string): Source[] {
   const lines = new LineCounter();
   const text = inFile(file, () => utf8.decode(readFileSync(file)));
-  const documents = parseAllDocuments(text, { lineCounter: lines, merge: true, prettyErrors: false });
+  const documents = parseAllDocuments(text, {
+    lineCounter: lines,
+    merge: true,
+    prettyErrors: false,
+  });
   return documents.flatMap((yaml) => {
     const [error] = [...yaml.errors, ...yaml.warnings];
-    if (error) throw new ConfigError(`${file}:${lines.linePos(error.pos[0]).line}: ${error.message}`);
+    if (error)
+      throw new ConfigError(`${file}:${lines.linePos(error.pos[0]).line}: ${error.message}`);
     // Through JSON, so that what is checked here is what a gate reads back from Postgres.
     const toJson = (): unknown => JSON.parse(JSON.stringify(yaml.toJS()));
     const value = inFile(`${file}:${lines.linePos(yaml.range[0]).line}`, toJson);
@@ -72,7 +87,9 @@ function describe({ path, message }: Fault, { file, lines, yaml }: Source): stri
     // Where one value stands for a list of one, the file has no index.
     if (typeof step === 'number' && isNode(node) && !isSeq(node)) continue;
     field += typeof step === 'number' ? `[${step}]` : `.${String(step)}`;
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    const pair = isMap(node)
+      ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
+      : undefined;
     node = isSeq(node) ? node.items[Number(step)] : pair?.value;
     anchor = pair?.key ?? node ?? anchor;
   }

@@ -11,17 +11,26 @@ export function checkReferences(documents: Documents): void {
     tenants: names('Tenant'),
     principals: names('Principal'),
     realms: names('Realm'),
-    resources: new Set(documents.Realm.flatMap(({ spec }) => spec.resources.map(({ type }) => type))),
+    resources: new Set(
+      documents.Realm.flatMap(({ spec }) => spec.resources.map(({ type }) => type)),
+    ),
   };
-  const requireKnown = (list: keyof typeof known, name: string, path: PropertyKey[], fault: Report): void => {
+  const requireKnown = (
+    list: keyof typeof known,
+    name: string,
+    path: PropertyKey[],
+    fault: Report,
+  ): void => {
     if (known[list].has(name)) return;
     fault(path, `unknown ${list.slice(0, -1)} "${name}". ${suggestion(name, [...known[list]])}`);
   };
 
-  for (const { spec, fault } of documents.Principal) requireKnown('tenants', spec.tenant, ['tenant'], fault);
+  for (const { spec, fault } of documents.Principal)
+    requireKnown('tenants', spec.tenant, ['tenant'], fault);
   for (const { spec, fault } of [...documents.Issuer, ...documents.Realm]) {
     spec.tenants?.forEach((name, at) => requireKnown('tenants', name, ['tenants', at], fault));
-    if (!spec.tenants && known.tenants.size > 1) fault(['tenants'], 'with several tenants, list those that may use this realm');
+    if (!spec.tenants && known.tenants.size > 1)
+      fault(['tenants'], 'with several tenants, list those that may use this realm');
   }
 
   const ruleNames = new Set<string>();
@@ -40,9 +49,11 @@ export function checkReferences(documents: Documents): void {
 
 function checkObligations(rule: Rule, report: Report): void {
   for (const field of ['approval', 'limit'] as const) {
-    if (rule[field] && rule.effect === 'deny') report([field], `only an allow rule can have "${field}"`);
+    if (rule[field] && rule.effect === 'deny')
+      report([field], `only an allow rule can have "${field}"`);
   }
-  if (rule.message && rule.effect === 'allow') report(['message'], 'only a deny rule can have "message"');
+  if (rule.message && rule.effect === 'allow')
+    report(['message'], 'only a deny rule can have "message"');
   if (rule.limit && rule.actions?.includes('read')) {
     report(['limit'], 'a limit counts writes only: give "read" a rule of its own');
   }

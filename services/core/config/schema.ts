@@ -33,12 +33,16 @@ function fields<Shape extends z.ZodRawShape>(
       ? `"${key}" is not supported yet. Remove it`
       : `unknown field "${key}". ${suggestion(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
-    error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(describe).join('\n') : undefined),
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? issue.keys.map(describe).join('\n') : undefined,
   });
 }
 
 /** One of the values that work. `planned` is one that does not yet. */
-function choice<const Values extends readonly string[]>(values: Values, planned?: string): z.ZodType<Values[number]> {
+function choice<const Values extends readonly string[]>(
+  values: Values,
+  planned?: string,
+): z.ZodType<Values[number]> {
   return z.enum(values, {
     error: ({ input }) => {
       if (typeof input !== 'string') return undefined;
@@ -48,10 +52,14 @@ function choice<const Values extends readonly string[]>(values: Values, planned?
   });
 }
 
-const role = compiled(z.string().regex(/^[!-~]{1,128}$/, 'use up to 128 ASCII characters, without spaces'), (text) => {
-  if (!text.startsWith('norngate:') || BUILT_IN_ROLES.some((known) => known === text)) return text;
-  throw new Error(`unknown role "${text}". ${suggestion(text, BUILT_IN_ROLES)}`);
-});
+const role = compiled(
+  z.string().regex(/^[!-~]{1,128}$/, 'use up to 128 ASCII characters, without spaces'),
+  (text) => {
+    if (!text.startsWith('norngate:') || BUILT_IN_ROLES.some((known) => known === text))
+      return text;
+    throw new Error(`unknown role "${text}". ${suggestion(text, BUILT_IN_ROLES)}`);
+  },
+);
 
 // YAML reads `true` and `1` as a boolean and a number, but they are CEL too.
 const expression = z.preprocess(
@@ -83,7 +91,11 @@ const gateConfig = fields({
   ingress: fields({
     rateLimit: rateLimits.optional(),
     allowlist: listOf(subnet).optional(),
-    maxBodyBytes: z.int().min(1).max(MAX_BODY_BYTES).default(1024 * 1024),
+    maxBodyBytes: z
+      .int()
+      .min(1)
+      .max(MAX_BODY_BYTES)
+      .default(1024 * 1024),
   }).prefault({}),
 });
 
@@ -100,9 +112,20 @@ const principal = fields(
     tenant: name,
     roles: z.array(role).default([]),
     attributes: z.record(z.string(), z.json()).default({}),
-    spiffeId: z.string().regex(/^spiffe:\/\/[a-z0-9._-]+(\/[\w.-]+)+$/, 'write spiffe://trust-domain/path').optional(),
+    spiffeId: z
+      .string()
+      .regex(/^spiffe:\/\/[a-z0-9._-]+(\/[\w.-]+)+$/, 'write spiffe://trust-domain/path')
+      .optional(),
     apiKeys: z
-      .array(z.string().toLowerCase().regex(API_KEY_HASH, 'write the sha256:<hex> that "norngate apikey new" prints, never the key'))
+      .array(
+        z
+          .string()
+          .toLowerCase()
+          .regex(
+            API_KEY_HASH,
+            'write the sha256:<hex> that "norngate apikey new" prints, never the key',
+          ),
+      )
       .default([]),
   },
   ['oidc'],
@@ -110,7 +133,12 @@ const principal = fields(
 
 const issuer = fields(
   {
-    url: z.url().regex(/^(https:\/\/|http:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$))/, 'use HTTPS, except on loopback'),
+    url: z
+      .url()
+      .regex(
+        /^(https:\/\/|http:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$))/,
+        'use HTTPS, except on loopback',
+      ),
     audience: z.string().min(1),
     tenants: listOf(name),
     claims: fields({ tenant: z.string().optional(), roles: z.string().optional() }).optional(),
@@ -139,19 +167,34 @@ const resource = fields(
     path: oneOrMore(compiled(z.string(), parseTemplate)),
     params: z.record(z.string(), pattern).default({}),
     query: z.array(z.string()).default([]),
-    actions: z.partialRecord(z.enum(WRITE_METHODS), choice(['write', 'delete', 'execute'])).default({}),
+    actions: z
+      .partialRecord(z.enum(WRITE_METHODS), choice(['write', 'delete', 'execute']))
+      .default({}),
     sensitivity: z.string().default(''),
     schema: jsonSchema.optional(),
     sandbox: sandbox.optional(),
     delivery,
   },
-  ['idempotentFor', 'id', 'encodedSlashes', 'caseInsensitive', 'safe', 'stream', 'subject', 'redact', 'pseudonymize'],
+  [
+    'idempotentFor',
+    'id',
+    'encodedSlashes',
+    'caseInsensitive',
+    'safe',
+    'stream',
+    'subject',
+    'redact',
+    'pseudonymize',
+  ],
 );
 
 const host = z
   .string()
   .toLowerCase()
-  .regex(/^([a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/, 'write a host name without a scheme, port or wildcard');
+  .regex(
+    /^([a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/,
+    'write a host name without a scheme, port or wildcard',
+  );
 
 const realm = fields(
   {
@@ -161,13 +204,26 @@ const realm = fields(
     routeTimeout: timeout.prefault('30s'),
     credential: fields({
       header: headerName
-        .refine((header) => !isReservedHeader(header) && !ORDINARY_HEADERS.has(header), 'this header cannot carry a credential')
+        .refine(
+          (header) => !isReservedHeader(header) && !ORDINARY_HEADERS.has(header),
+          'this header cannot carry a credential',
+        )
         .default('authorization'),
-      prefix: z.string().regex(/^[ -~]*$/, 'use printable ASCII').default(''),
-      secret: z.string().regex(/^\w[\w.-]*$/, 'name a file in the secrets folder, not a value or a path'),
+      prefix: z
+        .string()
+        .regex(/^[ -~]*$/, 'use printable ASCII')
+        .default(''),
+      secret: z
+        .string()
+        .regex(/^\w[\w.-]*$/, 'name a file in the secrets folder, not a value or a path'),
     }).optional(),
     forwardHeaders: z
-      .array(headerName.refine((header) => !isReservedHeader(header) && !CREDENTIAL_HEADERS.has(header), 'this header is never forwarded'))
+      .array(
+        headerName.refine(
+          (header) => !isReservedHeader(header) && !CREDENTIAL_HEADERS.has(header),
+          'this header is never forwarded',
+        ),
+      )
       .default([]),
     delivery,
     resources: z.array(resource),

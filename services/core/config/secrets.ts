@@ -15,7 +15,8 @@ export function readSecret(folder: string, name: string): string {
   } catch (error) {
     throw new UsageError(`Cannot read the secret "${name}": ${(error as Error).message}`);
   }
-  if (!/^[ -~]+$/.test(value)) throw new UsageError(`${file} must hold one line of printable ASCII`);
+  if (!/^[ -~]+$/.test(value))
+    throw new UsageError(`${file} must hold one line of printable ASCII`);
   return value;
 }
 

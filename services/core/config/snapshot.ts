@@ -4,7 +4,13 @@ import { canonicalJson } from '../json/canonical-json.ts';
 import { READ_METHODS } from '../request/intent.ts';
 import { Routes } from '../request/routes.ts';
 import { sha256Hex } from '../runtime/digest.ts';
-import { InvalidDocuments, parseDocuments, type Document, type Documents, type Fault } from './documents.ts';
+import {
+  InvalidDocuments,
+  parseDocuments,
+  type Document,
+  type Documents,
+  type Fault,
+} from './documents.ts';
 import { checkReferences } from './references.ts';
 import { SPECS, type Action, type ResourceSpec, type Rule, type Spec } from './schema.ts';
 import { suggestion } from './suggestion.ts';
@@ -49,7 +55,9 @@ export function compileSnapshot(sources: readonly unknown[]): Snapshot {
   checkReferences(documents);
   const { timeouts, ingress } = documents.GateConfig[0]?.spec ?? SPECS.GateConfig.parse({});
   const allowlist = ingress.allowlist && new BlockList();
-  ingress.allowlist?.forEach(({ address, prefix, family }) => allowlist?.addSubnet(address, prefix, family));
+  ingress.allowlist?.forEach(({ address, prefix, family }) =>
+    allowlist?.addSubnet(address, prefix, family),
+  );
   const realmsByHost = indexRealms(documents);
   const text = canonicalJson(sources);
   const snapshot = {
@@ -102,8 +110,13 @@ function compileRoutes({ spec, fault }: Document<'Realm'>): Routes<Resource> {
   const routes = new Routes<Resource>();
   const types = new Set<string>();
   spec.resources.forEach((source, position) => {
-    const report = (path: PropertyKey[], message: string): void => fault(['resources', position, ...path], message);
-    if (types.has(source.type)) report(['type'], `there already is a resource "${source.type}": give that one a list of paths`);
+    const report = (path: PropertyKey[], message: string): void =>
+      fault(['resources', position, ...path], message);
+    if (types.has(source.type))
+      report(
+        ['type'],
+        `there already is a resource "${source.type}": give that one a list of paths`,
+      );
     types.add(source.type);
 
     const resource: Resource = {
@@ -116,11 +129,15 @@ function compileRoutes({ spec, fault }: Document<'Realm'>): Routes<Resource> {
     };
     source.path.forEach((template, at) => {
       const other = routes.add(template, resource);
-      if (other) report(['path', at], `ambiguous: resource "${other.type}" has a path of the same shape`);
+      if (other)
+        report(['path', at], `ambiguous: resource "${other.type}" has a path of the same shape`);
     });
-    const parameters = source.path.flat().flatMap((part) => (part.kind === 'literal' ? [] : [part.name]));
+    const parameters = source.path
+      .flat()
+      .flatMap((part) => (part.kind === 'literal' ? [] : [part.name]));
     for (const name of resource.params.keys()) {
-      if (!parameters.includes(name)) report(['params', name], `the path has no {${name}}. ${suggestion(name, parameters)}`);
+      if (!parameters.includes(name))
+        report(['params', name], `the path has no {${name}}. ${suggestion(name, parameters)}`);
     }
   });
   return routes;

@@ -31,7 +31,10 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
 
 /** One value or a list of them, read as a list. */
 export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.preprocess((value) => (Array.isArray(value) ? (value as unknown[]) : [value]), listOf(item));
+  return z.preprocess(
+    (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
+    listOf(item),
+  );
 }
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
@@ -40,7 +43,9 @@ const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
 function parseDuration(text: string): number {
   if (text.replaceAll(DURATION_PART, '') !== '') return NaN;
   const parts = [...text.matchAll(DURATION_PART)];
-  return Math.round(parts.reduce((ms, [, count, unit = '']) => ms + Number(count) * (UNIT_MS[unit] ?? 0), 0));
+  return Math.round(
+    parts.reduce((ms, [, count, unit = '']) => ms + Number(count) * (UNIT_MS[unit] ?? 0), 0),
+  );
 }
 
 /** A duration in milliseconds. */
@@ -58,8 +63,13 @@ export const subnet = compiled(z.string(), (text) => {
   const [, address = '', prefix] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
   const version = isIP(address);
   const bits = version === 4 ? 32 : 128;
-  if (version === 0 || Number(prefix ?? bits) > bits) throw new Error('write a CIDR, such as 10.0.0.0/8');
-  return { address, prefix: Number(prefix ?? bits), family: version === 4 ? 'ipv4' : 'ipv6' } as const;
+  if (version === 0 || Number(prefix ?? bits) > bits)
+    throw new Error('write a CIDR, such as 10.0.0.0/8');
+  return {
+    address,
+    prefix: Number(prefix ?? bits),
+    family: version === 4 ? 'ipv4' : 'ipv6',
+  } as const;
 });
 
 export const upstreamOrigin = compiled(z.string(), (text) => {
@@ -79,7 +89,8 @@ export const pattern = compiled(z.string(), (source) => {
 
 /** A JSON pointer, as its tokens. */
 export const pointer = compiled(z.string(), (text) => {
-  if (!/^(\/([^~/]|~[01])*)*$/.test(text)) throw new Error('write a JSON pointer, such as /address/city');
+  if (!/^(\/([^~/]|~[01])*)*$/.test(text))
+    throw new Error('write a JSON pointer, such as /address/city');
   const tokens = text.split('/').slice(1);
   return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
 });
@@ -95,16 +106,24 @@ const linearRegExp = Object.assign(
 
 let ajv: Ajv2020 | undefined;
 
-export const jsonSchema = compiled(z.record(z.string(), z.unknown()), (schema): ValidateFunction => {
-  // An asynchronous validator returns a promise, which would pass for success.
-  if ('$async' in schema) throw new Error('$async is not supported');
-  ajv ??= formats.default(
-    new Ajv2020({ strictTypes: false, strictTuples: false, ownProperties: true, code: { regExp: linearRegExp } }),
-  ) as Ajv2020;
-  try {
-    return ajv.compile(schema);
-  } finally {
-    // Otherwise Ajv keeps the schemas of every snapshot.
-    ajv.removeSchema();
-  }
-});
+export const jsonSchema = compiled(
+  z.record(z.string(), z.unknown()),
+  (schema): ValidateFunction => {
+    // An asynchronous validator returns a promise, which would pass for success.
+    if ('$async' in schema) throw new Error('$async is not supported');
+    ajv ??= formats.default(
+      new Ajv2020({
+        strictTypes: false,
+        strictTuples: false,
+        ownProperties: true,
+        code: { regExp: linearRegExp },
+      }),
+    ) as Ajv2020;
+    try {
+      return ajv.compile(schema);
+    } finally {
+      // Otherwise Ajv keeps the schemas of every snapshot.
+      ajv.removeSchema();
+    }
+  },
+);

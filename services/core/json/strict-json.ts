@@ -58,7 +58,8 @@ function scan(text: string): Scan {
       NUMBER.lastIndex = at;
       NUMBER.test(text);
       const end = NUMBER.lastIndex;
-      if (Math.abs(Number(text.slice(at, end))) > Number.MAX_SAFE_INTEGER) hugeNumbers.push([at, end]);
+      if (Math.abs(Number(text.slice(at, end))) > Number.MAX_SAFE_INTEGER)
+        hugeNumbers.push([at, end]);
       at = end - 1;
     }
   }

@@ -45,5 +45,10 @@ export function verifyReceipt({ sig, ...unsigned }: Receipt, keys: readonly Json
   const key = keys.find(({ keyId }) => keyId === unsigned.keyId);
   if (!key || !sig.startsWith(SIGNATURE_PREFIX)) return false;
   const signature = Buffer.from(sig.slice(SIGNATURE_PREFIX.length), 'hex');
-  return verify(null, Buffer.from(canonicalJson(unsigned)), createPublicKey({ key, format: 'jwk' }), signature);
+  return verify(
+    null,
+    Buffer.from(canonicalJson(unsigned)),
+    createPublicKey({ key, format: 'jwk' }),
+    signature,
+  );
 }

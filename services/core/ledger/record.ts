@@ -115,7 +115,11 @@ export function newEntry(trail: Readonly<Trail>, verdict: Verdict): Entry {
   };
 }
 
-export function allowEntry(trail: Readonly<Trail>, gate: Gate, reason: string | null = null): Entry {
+export function allowEntry(
+  trail: Readonly<Trail>,
+  gate: Gate,
+  reason: string | null = null,
+): Entry {
   const isTraced = trail.trace.some((step) => step.gate === gate);
   const trace = isTraced ? trail.trace : [...trail.trace, { gate, decision: 'allow' as const }];
   return newEntry({ ...trail, trace }, { kind: 'decision', gate, decision: 'allow', reason });

@@ -85,7 +85,8 @@ function requireBoolean(value: unknown): boolean {
 }
 
 function requireNumber(value: unknown): number {
-  if (typeof value !== 'number' && typeof value !== 'bigint') throw new TypeError('the sum gave no number');
+  if (typeof value !== 'number' && typeof value !== 'bigint')
+    throw new TypeError('the sum gave no number');
   return exactly(value);
 }
 
@@ -145,6 +146,8 @@ function makeMatchLinear(node: ASTNode): void {
 
 function requestFieldsRead(nodes: readonly ASTNode[]): string[] | 'any' {
   const isRequest = (node: ASTNode): boolean => node.op === 'id' && node.args === 'request';
-  const fields = nodes.flatMap((node) => (node.op === '.' && isRequest(node.args[0]) ? [node.args[1]] : []));
+  const fields = nodes.flatMap((node) =>
+    node.op === '.' && isRequest(node.args[0]) ? [node.args[1]] : [],
+  );
   return fields.length === nodes.filter(isRequest).length ? fields : 'any';
 }

@@ -21,7 +21,8 @@ export const PROBLEMS = {
       'method-unsupported': 'Use GET, HEAD, OPTIONS, POST, PUT, PATCH or DELETE, in capitals.',
       'protocol-unsupported': 'gRPC is not gated. Send a plain HTTP request.',
       'header-repeated': 'Send Authorization, Host, Content-Type and Idempotency-Key once each.',
-      'override-refused': 'Send the real method and the whole body: no method override, no Content-Range.',
+      'override-refused':
+        'Send the real method and the whole body: no method override, no Content-Range.',
       'path-ambiguous':
         'Send the path in its plain spelling: no empty or dot segments, semicolons, backslashes, ' +
         'control characters, encoded slashes or double encoding.',
@@ -29,9 +30,11 @@ export const PROBLEMS = {
       'query-undeclared': 'A write may carry only the query parameters that its resource declares.',
       'body-unexpected': 'Send GET, HEAD and OPTIONS without a body.',
       'body-invalid': 'Send one JSON value, in UTF-8, with each key once, at most 64 levels deep.',
-      'body-ambiguous': 'This body is inspected: send it uncompressed, with keys that differ by more than case.',
+      'body-ambiguous':
+        'This body is inspected: send it uncompressed, with keys that differ by more than case.',
       'key-required': 'Send an Idempotency-Key header with each write: one key for one action.',
-      'key-invalid': 'An Idempotency-Key has 1 to 255 printable ASCII characters. Quote one with a comma.',
+      'key-invalid':
+        'An Idempotency-Key has 1 to 255 printable ASCII characters. Quote one with a comma.',
       'input-invalid': 'Correct the parameters or the body of this call.',
     },
   },
@@ -54,10 +57,14 @@ export const PROBLEMS = {
       'unknown-resource': 'No resource is declared at this path. Check the path.',
       'no-matching-rule': 'No rule allows this request. Do not retry it; ask the operator.',
       'denied-by-rule': 'A rule forbids this request. Do not retry it.',
-      'condition-error': 'A rule could not judge this request. Check that it has the fields that the API needs.',
-      'body-unreadable': 'A rule reads this body. Send it as JSON, with "Content-Type: application/json".',
-      'limit-exceeded': 'This write would pass a running total. Try again once earlier writes leave its window.',
-      'limit-negative': 'This write would count as a negative amount against a limit. Correct the amount.',
+      'condition-error':
+        'A rule could not judge this request. Check that it has the fields that the API needs.',
+      'body-unreadable':
+        'A rule reads this body. Send it as JSON, with "Content-Type: application/json".',
+      'limit-exceeded':
+        'This write would pass a running total. Try again once earlier writes leave its window.',
+      'limit-negative':
+        'This write would count as a negative amount against a limit. Correct the amount.',
       'role-missing': 'Your roles do not cover this call.',
       'self-approval': 'Someone other than the caller must decide this approval.',
     },
@@ -68,8 +75,10 @@ export const PROBLEMS = {
     gate: 'approval',
     reasons: {
       'denied-by-approver': 'An approver denied this request. Do not retry it.',
-      'budget-exhausted': "Your tenant's approval budget is used up. Try again once it has refilled.",
-      'too-many-pending': 'Too many of your requests await approval. Try again once some are decided.',
+      'budget-exhausted':
+        "Your tenant's approval budget is used up. Try again once it has refilled.",
+      'too-many-pending':
+        'Too many of your requests await approval. Try again once some are decided.',
     },
   },
   'not-found': {
@@ -92,14 +101,17 @@ export const PROBLEMS = {
     title: 'Write conflict',
     gate: 'arbitration',
     reasons: {
-      'key-reused': 'This Idempotency-Key belongs to another request. Use a new key for a new action.',
+      'key-reused':
+        'This Idempotency-Key belongs to another request. Use a new key for a new action.',
       'in-flight': 'An earlier try with this key is still running. Retry with the same key.',
       'resource-busy': 'Another write holds this resource. Retry with the same key.',
       'key-freed': 'The earlier try with this key did nothing. Retry with the same key.',
       'caller-gone': 'The caller left before the write was sent. Retry with the same key.',
       'claim-abandoned': 'The gate stopped before the write was sent. Retry with the same key.',
-      'grant-gone': 'The approval was used, withdrawn or expired before this request ran. Sending it again asks anew.',
-      'precondition-failed': 'The resource changed after the approver saw it. Sending the request again asks anew.',
+      'grant-gone':
+        'The approval was used, withdrawn or expired before this request ran. Sending it again asks anew.',
+      'precondition-failed':
+        'The resource changed after the approver saw it. Sending the request again asks anew.',
       'outcome-unknown':
         'The write was sent, but its answer was lost, so it may have taken effect. It will not be ' +
         'sent again. Check the resource before you try under a new key.',
@@ -125,10 +137,13 @@ export const PROBLEMS = {
     gate: 'sandbox',
     reasons: {
       'schema-violation': "The body does not fit the resource's schema. Correct it.",
-      'cannot-rehearse': 'The sandbox cannot rehearse this method or media type. Send a JSON write that it supports.',
-      'change-not-allowed': 'The write would change a field that it may not. Change only the allowed fields.',
+      'cannot-rehearse':
+        'The sandbox cannot rehearse this method or media type. Send a JSON write that it supports.',
+      'change-not-allowed':
+        'The write would change a field that it may not. Change only the allowed fields.',
       'invariant-broken': 'The write would break an invariant. Change the request.',
-      'rehearsal-failed': 'The resource could not be read for the rehearsal. Nothing was written; try again later.',
+      'rehearsal-failed':
+        'The resource could not be read for the rehearsal. Nothing was written; try again later.',
       'rehearsal-timeout': 'The rehearsal took too long. Nothing was written; try again later.',
     },
   },
@@ -137,7 +152,8 @@ export const PROBLEMS = {
     title: 'Upstream unavailable',
     gate: 'arbitration',
     reasons: {
-      'never-sent': 'The upstream could not be reached and nothing was sent. Retry with the same key.',
+      'never-sent':
+        'The upstream could not be reached and nothing was sent. Retry with the same key.',
       'read-failed': 'The upstream could not be reached, or broke off. Try again.',
     },
   },
@@ -147,14 +163,19 @@ export const PROBLEMS = {
     gate: 'ingress',
     reasons: {
       'authz-unavailable': 'The gate did not answer, so nothing was sent. Try again.',
-      'commit-unavailable': 'The gate did not answer, and the write may have run. Retry with the same key.',
-      'database-unavailable': 'The ledger cannot be reached. Try again; for a write, with the same key.',
+      'commit-unavailable':
+        'The gate did not answer, and the write may have run. Retry with the same key.',
+      'database-unavailable':
+        'The ledger cannot be reached. Try again; for a write, with the same key.',
       overloaded: 'The gate is at capacity. Try again; for a write, with the same key.',
       'ingress-timeout': 'The request took too long to arrive. Send it again.',
-      'policy-timeout': 'The rules took too long to judge this request. Send less, or ask the operator.',
+      'policy-timeout':
+        'The rules took too long to judge this request. Send less, or ask the operator.',
       'secret-unavailable': "The gate cannot read this realm's credential. Ask the operator.",
-      'envoy-mismatch': "Envoy's configuration does not fit the gate's. Ask the operator to render it again.",
-      'admission-invalid': 'This write did not pass the earlier gates as it stands. Retry with the same key.',
+      'envoy-mismatch':
+        "Envoy's configuration does not fit the gate's. Ask the operator to render it again.",
+      'admission-invalid':
+        'This write did not pass the earlier gates as it stands. Retry with the same key.',
       'internal-error': 'The gate failed. Try again; for a write, with the same key.',
     },
   },

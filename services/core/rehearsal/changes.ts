@@ -15,7 +15,11 @@ function shapeOf(value: Json | undefined): 'object' | 'array' | 'scalar' | 'abse
 }
 
 /** The deepest places at which two values differ. */
-export function changedPaths(before: Json | undefined, after: Json | undefined, path: Path = []): Path[] {
+export function changedPaths(
+  before: Json | undefined,
+  after: Json | undefined,
+  path: Path = [],
+): Path[] {
   if (before === after) return [];
   const shapes = new Set([shapeOf(before), shapeOf(after)]);
   const addedOrRemoved = shapes.delete('absent');
@@ -31,7 +35,9 @@ export function changedPaths(before: Json | undefined, after: Json | undefined, 
 /** Whether some pattern names this place, or one above it. */
 export function isCovered(path: Path, patterns: readonly Path[]): boolean {
   return patterns.some(
-    (pattern) => pattern.length <= path.length && pattern.every((token, at) => token === '*' || token === path[at]),
+    (pattern) =>
+      pattern.length <= path.length &&
+      pattern.every((token, at) => token === '*' || token === path[at]),
   );
 }
 

@@ -35,7 +35,8 @@ export function checkWrite(intent: Intent): void {
   requireInspectable(body);
   const isBareDelete = intent.request.method === 'DELETE' && body.kind === 'none';
   if (schema && !isBareDelete) {
-    if (body.kind !== 'json') throw schemaViolation('it is not JSON with "Content-Type: application/json"');
+    if (body.kind !== 'json')
+      throw schemaViolation('it is not JSON with "Content-Type: application/json"');
     if (!schema(body.rounded)) {
       const [error] = schema.errors ?? [];
       throw schemaViolation(`${error?.instancePath || 'it'} ${error?.message}`);
@@ -54,21 +55,36 @@ export function rehearsalTimeoutMs({ snapshot, realm }: Intent): number {
 }
 
 /** Reads the resource and applies the write to a copy. The read must have been recorded already. */
-export async function rehearse(intent: Intent, sandbox: Sandbox, reading: Reading): Promise<Rehearsed> {
+export async function rehearse(
+  intent: Intent,
+  sandbox: Sandbox,
+  reading: Reading,
+): Promise<Rehearsed> {
   const { before, etag } = await readResource(intent, reading);
   reading.onRead?.(before);
   const after = shadowOf(intent, sandbox)(before);
-  const changed = changedPaths(before ?? undefined, after ?? undefined).filter((path) => !isCovered(path, sandbox.ignore));
+  const changed = changedPaths(before ?? undefined, after ?? undefined).filter(
+    (path) => !isCovered(path, sandbox.ignore),
+  );
   const { mayChange } = sandbox;
-  if (mayChange && !changed.every((path) => isCovered(path, mayChange))) throw new Refusal('change-not-allowed');
+  if (mayChange && !changed.every((path) => isCovered(path, mayChange)))
+    throw new Refusal('change-not-allowed');
   checkInvariants(intent, sandbox, before, after);
   return { before, after, changed: changed.map(toPointer), etag };
 }
 
-async function readResource(intent: Intent, { requestId, secrets }: Reading): Promise<Pick<Rehearsed, 'before' | 'etag'>> {
+async function readResource(
+  intent: Intent,
+  { requestId, secrets }: Reading,
+): Promise<Pick<Rehearsed, 'before' | 'etag'>> {
   const { realm, request } = intent;
   // Without the caller's conditional headers, which could turn the read into a 304 or a part.
-  const headers = outgoingHeaders(intent, requestId, secrets, (name) => name === 'user-agent' || realm.forwardHeaders.includes(name));
+  const headers = outgoingHeaders(
+    intent,
+    requestId,
+    secrets,
+    (name) => name === 'user-agent' || realm.forwardHeaders.includes(name),
+  );
   const sent = await send({
     origin: realm.upstream,
     method: 'GET',
@@ -78,14 +94,19 @@ async function readResource(intent: Intent, { requestId, secrets }: Reading): Pr
     maxAnswerBytes: MAX_RESOURCE_BYTES,
   });
   if (sent.kind !== 'answered') {
-    throw new Refusal(sent.kind !== 'too-large' && sent.timedOut ? 'rehearsal-timeout' : 'rehearsal-failed');
+    throw new Refusal(
+      sent.kind !== 'too-large' && sent.timedOut ? 'rehearsal-timeout' : 'rehearsal-failed',
+    );
   }
   const { answer } = sent;
   if (answer.status === 404) return { before: null, etag: undefined };
   if (answer.status !== 200) throw new Refusal('rehearsal-failed');
   const etag = headerOf(answer, 'etag');
   try {
-    return { before: readStrictJson(answer.body).value, etag: etag?.startsWith('"') ? etag : undefined };
+    return {
+      before: readStrictJson(answer.body).value,
+      etag: etag?.startsWith('"') ? etag : undefined,
+    };
   } catch {
     throw new Refusal('rehearsal-failed');
   }
@@ -104,7 +125,9 @@ function checkInvariants(intent: Intent, { invariants }: Sandbox, before: Json, 
       holds = false;
     }
     if (!holds) {
-      throw new Refusal('invariant-broken', { detail: `The write would break the invariant '${name}'. Change the request.` });
+      throw new Refusal('invariant-broken', {
+        detail: `The write would break the invariant '${name}'. Change the request.`,
+      });
     }
   }
 }

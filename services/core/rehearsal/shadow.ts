@@ -13,7 +13,8 @@ export function shadowOf(intent: Intent, sandbox: Sandbox): (before: Json) => Js
   if (!sandbox.methods.some((listed) => listed === method)) throw new Refusal('cannot-rehearse');
   if (method === 'DELETE') return () => null;
   const body = intent.body();
-  if (body.kind !== 'json' || !PLAIN_JSON.includes(mediaTypeOf(headers))) throw new Refusal('cannot-rehearse');
+  if (body.kind !== 'json' || !PLAIN_JSON.includes(mediaTypeOf(headers)))
+    throw new Refusal('cannot-rehearse');
   if (method === 'PUT') return () => body.value;
   if (!isJsonObject(body.value)) throw new Refusal('cannot-rehearse');
   return (before) => mergePatch(before, body.value);

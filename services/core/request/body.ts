@@ -3,8 +3,7 @@ import { Refusal } from '../problems/refusal.ts';
 import type { RequestHeaders } from './headers.ts';
 
 export type Body =
-  | { readonly kind: 'none' | 'compressed' | 'opaque' }
-  | ({ readonly kind: 'json' } & StrictJson);
+  { readonly kind: 'none' | 'compressed' | 'opaque' } | ({ readonly kind: 'json' } & StrictJson);
 
 const JSON_MEDIA_TYPE = /^application\/([\w.+-]+\+)?json$/;
 const OTHER_CHARSET = /charset(?!=("utf-?8"|utf-?8)\s*(;|$))/i;
@@ -20,7 +19,8 @@ export function readBody(headers: RequestHeaders, bytes: Buffer): Body {
   const encoding = headers.get('content-encoding') ?? 'identity';
   if (encoding.toLowerCase() !== 'identity') return { kind: 'compressed' };
   if (!JSON_MEDIA_TYPE.test(mediaTypeOf(headers))) return { kind: 'opaque' };
-  if (OTHER_CHARSET.test(headers.get('content-type') ?? '')) throw invalid('its charset is not UTF-8');
+  if (OTHER_CHARSET.test(headers.get('content-type') ?? ''))
+    throw invalid('its charset is not UTF-8');
   try {
     return { kind: 'json', ...readStrictJson(bytes) };
   } catch (error) {
@@ -29,7 +29,9 @@ export function readBody(headers: RequestHeaders, bytes: Buffer): Body {
 }
 
 function invalid(fault: string): Refusal {
-  return new Refusal('body-invalid', { detail: `The body is not strict JSON: ${fault}. Correct it.` });
+  return new Refusal('body-invalid', {
+    detail: `The body is not strict JSON: ${fault}. Correct it.`,
+  });
 }
 
 /** The stricter test for a body on which a decision rests. */

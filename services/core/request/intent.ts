@@ -40,7 +40,11 @@ export interface Intent {
 
 export const READ_METHODS: readonly string[] = ['GET', 'HEAD', 'OPTIONS'];
 
-export function resolveIntent(snapshot: Snapshot, caller: Principal, request: GatedRequest): Intent {
+export function resolveIntent(
+  snapshot: Snapshot,
+  caller: Principal,
+  request: GatedRequest,
+): Intent {
   const { segments, query } = parseTarget(request.target);
   const realm = snapshot.realmsByHost.get(plainHost(request.authority));
   if (!realm?.tenants.includes(caller.tenant)) throw new Refusal('unknown-realm');
@@ -76,7 +80,9 @@ export function resourceName({ resource, id }: Intent): string {
 /** The headers that change what a request does. */
 export function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
   const names = ['content-encoding', ...realm.forwardHeaders.toSorted()];
-  const present = names.flatMap((name): Header[] => (headers.has(name) ? [[name, headers.get(name) ?? '']] : []));
+  const present = names.flatMap((name): Header[] =>
+    headers.has(name) ? [[name, headers.get(name) ?? '']] : [],
+  );
   return [['content-type', mediaTypeOf(headers)], ...present];
 }
 

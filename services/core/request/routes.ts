@@ -90,7 +90,11 @@ export function joinSegments(segments: readonly Segment[]): string {
   return segments.map(({ text }) => text).join('/');
 }
 
-function find<T>(node: Node<T> | undefined, segments: readonly Segment[], at: number): Route<T> | undefined {
+function find<T>(
+  node: Node<T> | undefined,
+  segments: readonly Segment[],
+  at: number,
+): Route<T> | undefined {
   const segment = segments[at];
   if (!node || !segment) return node?.route;
   const literal = find(node.literals.get(segment.text.toLowerCase()), segments, at + 1);
@@ -102,5 +106,7 @@ function find<T>(node: Node<T> | undefined, segments: readonly Segment[], at: nu
 
 /** Some servers match literals before decoding, some after, and some ignore case. */
 function isPlainSpelling({ raw, text }: Segment, literal: string): boolean {
-  return raw === literal || (text === literal && raw.toLowerCase() === encodeURI(literal).toLowerCase());
+  return (
+    raw === literal || (text === literal && raw.toLowerCase() === encodeURI(literal).toLowerCase())
+  );
 }

@@ -4,7 +4,10 @@ import type { ListenOptions } from 'node:net';
 import { collectDefaultMetrics, register } from 'prom-client';
 
 /** Serves /livez, /readyz and /metrics over plain HTTP, without credentials. */
-export async function serveProbes(address: ListenOptions, isReady: () => Promise<boolean>): Promise<void> {
+export async function serveProbes(
+  address: ListenOptions,
+  isReady: () => Promise<boolean>,
+): Promise<void> {
   collectDefaultMetrics();
   const probe = async (path: string | undefined): Promise<[status: number, body: string]> => {
     if (path === '/livez') return [200, 'live\n'];
@@ -14,7 +17,8 @@ export async function serveProbes(address: ListenOptions, isReady: () => Promise
   };
   const server = createServer((request, response) => {
     probe(request.url).then(
-      ([status, body]) => response.writeHead(status, { 'content-type': register.contentType }).end(body),
+      ([status, body]) =>
+        response.writeHead(status, { 'content-type': register.contentType }).end(body),
       () => response.writeHead(500).end(),
     );
   });

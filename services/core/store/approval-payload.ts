@@ -23,7 +23,11 @@ export interface ApprovalPayload {
   readonly preview: Preview | null;
 }
 
-export function sealPayload(keyring: Keyring, approvalId: string, payload: ApprovalPayload): string {
+export function sealPayload(
+  keyring: Keyring,
+  approvalId: string,
+  payload: ApprovalPayload,
+): string {
   return keyring.seal(Buffer.from(JSON.stringify(payload)), approvalId).toString('base64');
 }
 

@@ -36,7 +36,11 @@ export class Database {
   #failing = false;
 
   constructor(url: string) {
-    const pool = new pg.Pool({ ...connectionOptions(url), max: POOL_SIZE, idleTimeoutMillis: 60_000 });
+    const pool = new pg.Pool({
+      ...connectionOptions(url),
+      max: POOL_SIZE,
+      idleTimeoutMillis: 60_000,
+    });
     const sql = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
     dropOverdueConnections(pool);
     this.#pool = pool;
@@ -58,7 +62,8 @@ export class Database {
       this.#failing = false;
       return result;
     } catch (error) {
-      if ((error as { code?: string }).code === 'EOPENBREAKER') throw new Refusal('database-unavailable');
+      if ((error as { code?: string }).code === 'EOPENBREAKER')
+        throw new Refusal('database-unavailable');
       if (!this.#failing) log.error({ err: error }, 'a database call failed');
       this.#failing = true;
       throw new InDoubt();
@@ -89,7 +94,9 @@ function dropOverdueConnections(pool: pg.Pool): void {
       if (client === overdue || !timer) (client as pg.Client).connection.stream.destroy();
     }
   };
-  pool.on('acquire', (client) => timers.set(client, setTimeout(dropWithIdle, DATABASE_TIMEOUT_MS, client)));
+  pool.on('acquire', (client) =>
+    timers.set(client, setTimeout(dropWithIdle, DATABASE_TIMEOUT_MS, client)),
+  );
   pool.on('release', (_error, client) => {
     clearTimeout(timers.get(client));
     timers.set(client, undefined);

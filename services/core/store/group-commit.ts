@@ -28,7 +28,8 @@ export class GroupCommit<Item, Result> {
   }
 
   add(item: Item, bytes: number): Promise<Result> {
-    if (this.#queuedBytes > this.#limits.queueBytes) return Promise.reject(new Refusal('overloaded'));
+    if (this.#queuedBytes > this.#limits.queueBytes)
+      return Promise.reject(new Refusal('overloaded'));
     return new Promise((resolve, reject) => {
       this.#queue.push({ item, bytes, resolve, reject });
       this.#queuedBytes += bytes;

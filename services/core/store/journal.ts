@@ -27,7 +27,7 @@ export class Journal {
   readonly #moves: GroupCommit<QueuedMove, unknown>;
 
   constructor(database: Database) {
-    this.#entries = new GroupCommit(ENTRY_LIMITS, async (lines) => {
+    this.#entries = new GroupCommit<string, void>(ENTRY_LIMITS, async (lines) => {
       const values = [lines.join('\n')];
       await database.run((_sql, pool) =>
         pool.query({ name: 'record', text: 'insert into inbox (entries) values ($1)', values }),

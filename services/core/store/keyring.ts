@@ -1,4 +1,11 @@
-import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes, timingSafeEqual } from 'node:crypto';
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  hkdfSync,
+  randomBytes,
+  timingSafeEqual,
+} from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
@@ -34,7 +41,9 @@ export class Keyring {
       secrets = keyringFile.parse(parse(text));
     } catch {
       // The cause would quote the file.
-      throw new UsageError(`${file} is no keyring. Make one with: echo "1: $(openssl rand -base64 32)"`);
+      throw new UsageError(
+        `${file} is no keyring. Make one with: echo "1: $(openssl rand -base64 32)"`,
+      );
     }
     for (const [version, secret] of Object.entries(secrets)) {
       const derive = (use: string): Buffer =>
@@ -49,7 +58,11 @@ export class Keyring {
     const head = randomBytes(CIPHERTEXT_AT);
     head.writeUInt8(FORMAT, 0);
     head.writeUInt16BE(this.#version, 1);
-    const cipher = createCipheriv('aes-256-gcm', this.#keysOf(this.#version).cipher, head.subarray(NONCE_AT));
+    const cipher = createCipheriv(
+      'aes-256-gcm',
+      this.#keysOf(this.#version).cipher,
+      head.subarray(NONCE_AT),
+    );
     cipher.setAAD(Buffer.from(owner));
     return Buffer.concat([head, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
@@ -57,9 +70,16 @@ export class Keyring {
   open(sealed: Buffer, owner: string): Buffer {
     if (sealed[0] !== FORMAT) throw new Error('sealed data of an unknown format');
     const { cipher } = this.#keysOf(sealed.readUInt16BE(1));
-    const decipher = createDecipheriv('aes-256-gcm', cipher, sealed.subarray(NONCE_AT, CIPHERTEXT_AT));
+    const decipher = createDecipheriv(
+      'aes-256-gcm',
+      cipher,
+      sealed.subarray(NONCE_AT, CIPHERTEXT_AT),
+    );
     decipher.setAAD(Buffer.from(owner)).setAuthTag(sealed.subarray(-TAG_BYTES));
-    return Buffer.concat([decipher.update(sealed.subarray(CIPHERTEXT_AT, -TAG_BYTES)), decipher.final()]);
+    return Buffer.concat([
+      decipher.update(sealed.subarray(CIPHERTEXT_AT, -TAG_BYTES)),
+      decipher.final(),
+    ]);
   }
 
   mac(text: string, version = this.#version): string {

@@ -31,7 +31,8 @@ async function requireDurable(db: Sql): Promise<void> {
       throw new UsageError(`Cannot reach Postgres: ${error.message}`);
     });
   for (const { name, setting } of rows) {
-    if (setting === 'off') throw new UsageError(`Postgres has ${name} off, so it can lose records. Turn it on.`);
+    if (setting === 'off')
+      throw new UsageError(`Postgres has ${name} off, so it can lose records. Turn it on.`);
     if (Number(setting) < OLDEST_POSTGRES * 10_000) {
       throw new UsageError(`This Postgres is too old: NornGate needs ${OLDEST_POSTGRES} or later.`);
     }
@@ -41,15 +42,22 @@ async function requireDurable(db: Sql): Promise<void> {
 function migrator(db: Sql): Migrator {
   const migrations = readdirSync(MIGRATIONS).map((file): [string, Migration] => [
     file.replace(/\.sql$/, ''),
-    { up: async (tx) => void (await sql.raw(readFileSync(join(MIGRATIONS, file), 'utf8')).execute(tx)) },
+    {
+      up: async (tx) =>
+        void (await sql.raw(readFileSync(join(MIGRATIONS, file), 'utf8')).execute(tx)),
+    },
   ]);
-  return new Migrator({ db, provider: { getMigrations: () => Promise.resolve(Object.fromEntries(migrations)) } });
+  return new Migrator({
+    db,
+    provider: { getMigrations: () => Promise.resolve(Object.fromEntries(migrations)) },
+  });
 }
 
 /** Returns the names of the migrations that ran. */
 export async function migrate(db: Sql): Promise<string[]> {
   const { error, results = [] } = await migrator(db).migrateToLatest();
-  if (error) throw new UsageError(`The migration failed and changed nothing: ${(error as Error).message}`);
+  if (error)
+    throw new UsageError(`The migration failed and changed nothing: ${(error as Error).message}`);
   return results.map(({ migrationName }) => migrationName);
 }
 

@@ -53,7 +53,10 @@ export interface Moves {
       readonly open?: NewApproval;
     };
     result:
-      | { readonly state: 'none' | 'key-taken' | 'expired' | 'used' | 'budget-exhausted' | 'too-many-pending' }
+      | {
+          readonly state:
+            'none' | 'key-taken' | 'expired' | 'used' | 'budget-exhausted' | 'too-many-pending';
+        }
       | { readonly state: 'pending' | 'denied'; readonly id: string; readonly expiresInMs: number }
       | {
           readonly state: 'approved';
@@ -63,11 +66,19 @@ export interface Moves {
         };
   };
   vote: {
-    args: { readonly id: string; readonly votesSeen: number; readonly vote: Vote; readonly state: ApprovalState };
+    args: {
+      readonly id: string;
+      readonly votesSeen: number;
+      readonly vote: Vote;
+      readonly state: ApprovalState;
+    };
     result: Applied;
   };
   useGrant: { args: { readonly grant: string; readonly attempt: string }; result: Applied };
-  expireApproval: { args: { readonly id: string; readonly budgetCounter: string }; result: Applied };
+  expireApproval: {
+    args: { readonly id: string; readonly budgetCounter: string };
+    result: Applied;
+  };
 
   claim: {
     args: OfAttempt & {
@@ -83,7 +94,9 @@ export interface Moves {
     };
     result:
       | { readonly state: 'claimed' }
-      | { readonly state: 'in-flight' | 'resource-busy' | 'key-reused' | 'key-freed' | 'grant-gone' }
+      | {
+          readonly state: 'in-flight' | 'resource-busy' | 'key-reused' | 'key-freed' | 'grant-gone';
+        }
       | { readonly state: 'limit-exceeded'; readonly counter: string }
       | {
           readonly state: 'settled';
@@ -93,7 +106,11 @@ export interface Moves {
         };
   };
   dispatch: {
-    args: OfAttempt & { readonly leaseMs: number; readonly details: string; readonly grant: string | undefined };
+    args: OfAttempt & {
+      readonly leaseMs: number;
+      readonly details: string;
+      readonly grant: string | undefined;
+    };
     result: { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
   };
   settle: {

@@ -19,7 +19,12 @@ export class Signals {
    * Calls `isOver` now and at each signal, until it says yes, `ms` have passed or `abort` fires.
    * It watches before each look, so no signal falls between the look and the wait.
    */
-  async until(name: string, ms: number, abort: AbortSignal, isOver: () => Promise<boolean>): Promise<void> {
+  async until(
+    name: string,
+    ms: number,
+    abort: AbortSignal,
+    isOver: () => Promise<boolean>,
+  ): Promise<void> {
     let expired = false;
     let wake = (): void => {};
     const onSignal = (): void => wake();
@@ -57,10 +62,15 @@ export class Signals {
   }
 
   async #listen(): Promise<void> {
-    const client = new pg.Client({ ...connectionOptions(this.#url), query_timeout: DATABASE_TIMEOUT_MS });
+    const client = new pg.Client({
+      ...connectionOptions(this.#url),
+      query_timeout: DATABASE_TIMEOUT_MS,
+    });
     this.#client = client;
     client.on('error', () => {});
-    client.on('notification', ({ payload = '' }) => this.#watchers.get(payload)?.forEach((wake) => wake()));
+    client.on('notification', ({ payload = '' }) =>
+      this.#watchers.get(payload)?.forEach((wake) => wake()),
+    );
     await client.connect();
     await client.query('listen norngate');
     // Signals were missed while nobody listened.

@@ -18,7 +18,11 @@ export async function applySnapshot(sql: Sql, { hash, text }: Snapshot): Promise
 }
 
 async function hashInForce(sql: Sql): Promise<string | undefined> {
-  const latest = sql.selectFrom('applied_snapshots').select('hash').orderBy('position', 'desc').limit(1);
+  const latest = sql
+    .selectFrom('applied_snapshots')
+    .select('hash')
+    .orderBy('position', 'desc')
+    .limit(1);
   return (await latest.executeTakeFirst())?.hash;
 }
 
@@ -57,14 +61,21 @@ export class Snapshots {
 
   async #load(hash: string): Promise<Snapshot> {
     const { documents } = await this.#database.run((sql) =>
-      sql.selectFrom('snapshots').select('documents').where('hash', '=', hash).executeTakeFirstOrThrow(),
+      sql
+        .selectFrom('snapshots')
+        .select('documents')
+        .where('hash', '=', hash)
+        .executeTakeFirstOrThrow(),
     );
     return compileSnapshot(JSON.parse(documents) as unknown[]);
   }
 
   async #refresh(): Promise<void> {
     const hash = await this.#database.run(hashInForce);
-    if (!hash) throw new UsageError('No configuration is applied. Run "norngate migrate --config PATH" first.');
+    if (!hash)
+      throw new UsageError(
+        'No configuration is applied. Run "norngate migrate --config PATH" first.',
+      );
     this.#current = await this.byHash(hash);
   }
 }

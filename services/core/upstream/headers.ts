@@ -9,14 +9,19 @@ export function reachesUpstream(realm: Realm, name: string): boolean {
 }
 
 /** What the gate adds to an admitted request, the realm's credential included. */
-export function gateHeaders({ caller, realm }: Intent, requestId: string, secrets: Secrets): Header[] {
+export function gateHeaders(
+  { caller, realm }: Intent,
+  requestId: string,
+  secrets: Secrets,
+): Header[] {
   const headers: Header[] = [
     ['x-norngate-principal', caller.name],
     ['x-norngate-tenant', caller.tenant],
     ['x-norngate-request-id', requestId],
   ];
   const { credential } = realm;
-  if (credential) headers.push([credential.header, credential.prefix + secrets.get(credential.secret)]);
+  if (credential)
+    headers.push([credential.header, credential.prefix + secrets.get(credential.secret)]);
   return headers;
 }
 

@@ -22,7 +22,12 @@ export type Sent =
 
 // An upstream that closes an idle connection just as a write is put on it makes that write's
 // outcome unknown. So connections are dropped before any common server would.
-const agent = new Agent({ keepAliveTimeout: 1000, keepAliveMaxTimeout: 30_000, headersTimeout: 0, bodyTimeout: 0 });
+const agent = new Agent({
+  keepAliveTimeout: 1000,
+  keepAliveMaxTimeout: 30_000,
+  headersTimeout: 0,
+  bodyTimeout: 0,
+});
 
 /** Sends a request at most once. It neither retries nor follows redirects. */
 export function send(outgoing: Outgoing): Promise<Sent> {
@@ -41,7 +46,8 @@ export function send(outgoing: Outgoing): Promise<Sent> {
       resolve(sent);
       if (sent.kind !== 'answered') started?.abort(new Error(sent.kind));
     };
-    const fail = (timedOut: boolean): void => finish({ kind: started ? 'lost' : 'never-sent', timedOut });
+    const fail = (timedOut: boolean): void =>
+      finish({ kind: started ? 'lost' : 'never-sent', timedOut });
     const timer = setTimeout(fail, timeoutMs, true);
 
     agent.dispatch(
@@ -49,7 +55,8 @@ export function send(outgoing: Outgoing): Promise<Sent> {
       {
         onRequestStart(controller) {
           // A second start would be the library sending it again.
-          if (isOver || started || maySend?.() === false) controller.abort(new Error('not to be sent'));
+          if (isOver || started || maySend?.() === false)
+            controller.abort(new Error('not to be sent'));
           else started = controller;
         },
         onResponseStart(_controller, status, received) {
@@ -72,5 +79,7 @@ export function send(outgoing: Outgoing): Promise<Sent> {
 }
 
 function listHeaders(headers: IncomingHttpHeaders): Header[] {
-  return Object.entries(headers).flatMap(([name, values = []]) => [values].flat().map((value): Header => [name, value]));
+  return Object.entries(headers).flatMap(([name, values = []]) =>
+    [values].flat().map((value): Header => [name, value]),
+  );
 }
