@@ -2,12 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import type { ListenOptions } from 'node:net';
 import { promisify } from 'node:util';
+import type { SigningKey } from '../core/ledger/receipt.ts';
 import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
-import type { Keyring } from '../core/store/keyring.ts';
 import { createApp } from './app.ts';
 import { Sequencer } from './ledger/sequencer.ts';
-import { loadSigningKey } from './signing-keys.ts';
 
 /** Readers drain for themselves, so this only bounds the backlog. Longer pauses make fuller rows. */
 const SEQUENCE_MS = 100;
@@ -17,7 +16,7 @@ export interface AsgardSettings {
   readonly listen: ListenOptions;
   readonly cert: Buffer;
   readonly key: Buffer;
-  readonly signingKeyring: Keyring;
+  readonly signingKey: SigningKey;
   readonly adminKeyHash: string | undefined;
 }
 
@@ -26,9 +25,8 @@ export async function serveAsgard(
   core: Core,
   settings: AsgardSettings,
 ): Promise<() => Promise<void>> {
-  const { listen, cert, key, signingKeyring, adminKeyHash } = settings;
+  const { listen, cert, key, signingKey, adminKeyHash } = settings;
   const sequencer = new Sequencer(core.database);
-  const signingKey = await loadSigningKey(core.database, signingKeyring);
   repeat(SEQUENCE_MS, core.stopping, () => sequencer.drain());
 
   const app = createApp({ ...core, sequencer, signingKey, adminKeyHash });

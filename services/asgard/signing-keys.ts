@@ -2,34 +2,29 @@ import { createPrivateKey, generateKeyPairSync, type JsonWebKey } from 'node:cry
 import type { SigningKey } from '../core/ledger/receipt.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
-import type { Database } from '../core/store/database.ts';
+import type { Database, Sql } from '../core/store/database.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 
 /**
  * The newest ledger key, made if there is none. Private keys lie in Postgres, where every replica
  * finds them, sealed with a keyring that only Asgard has.
  */
-export async function loadSigningKey(
-  database: Database,
-  signingKeyring: Keyring,
-): Promise<SigningKey> {
-  const { key_id: keyId, sealed_private_key: sealed } = await database.run(async (db) => {
-    await db
-      .insertInto('signing_keys')
-      .values({ position: 1, ...newKey(signingKeyring) })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    return db
-      .selectFrom('signing_keys')
-      .selectAll()
-      .orderBy('position', 'desc')
-      .executeTakeFirstOrThrow();
-  });
+export async function loadSigningKey(db: Sql, signingKeyring: Keyring): Promise<SigningKey> {
+  await db
+    .insertInto('signing_keys')
+    .values({ position: 1, ...newKey(signingKeyring) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  const { key_id: keyId, sealed_private_key: sealed } = await db
+    .selectFrom('signing_keys')
+    .selectAll()
+    .orderBy('position', 'desc')
+    .executeTakeFirstOrThrow();
   try {
     return { keyId, privateKey: createPrivateKey(signingKeyring.open(sealed, keyId)) };
   } catch {
     throw new UsageError(
-      `The signing keyring does not open the ledger key ${keyId}. Use the one that this database was first run with.`,
+      `The signing keyring does not open the ledger key ${keyId}. Use the keyring, or the state folder, that this database was first run with.`,
     );
   }
 }

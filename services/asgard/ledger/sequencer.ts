@@ -64,14 +64,12 @@ async function sequence(tx: Sql, last: string): Promise<boolean> {
   );
   await tx
     .with('segments', (db) =>
-      db
-        .insertInto('ledger_segments')
-        .values(
-          segments.map(({ firstIndex, records }) => ({
-            first_index: firstIndex,
-            records: records.join('\n'),
-          })),
-        ),
+      db.insertInto('ledger_segments').values(
+        segments.map(({ firstIndex, records }) => ({
+          first_index: firstIndex,
+          records: records.join('\n'),
+        })),
+      ),
     )
     .with('blocks', (db) =>
       db

@@ -14,7 +14,9 @@ import { InvalidDocuments, type Fault } from './documents.ts';
 import { compileSnapshot, type Snapshot } from './snapshot.ts';
 
 /** The message has one line for each fault: file, line, field and advice. */
-export class ConfigError extends UsageError {}
+class ConfigError extends UsageError {
+  override readonly exitCode = 1;
+}
 
 interface Source {
   readonly file: string;

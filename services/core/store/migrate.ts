@@ -8,7 +8,7 @@ import { connectionOptions, type Sql } from './database.ts';
 import type { Tables } from './tables.ts';
 
 const MIGRATIONS = packageFile('services/core/store/migrations');
-const OLDEST_POSTGRES = 14;
+export const OLDEST_POSTGRES = 14;
 
 /** A connection without the gates' deadline, for work that a person waits for. */
 export async function withConnection<T>(url: string, work: (db: Sql) => Promise<T>): Promise<T> {

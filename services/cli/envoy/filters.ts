@@ -1,0 +1,71 @@
+// Several plain-looking changes here make Envoy fail open. docs/envoy.md lists them.
+import type { Snapshot } from '../../core/config/snapshot.ts';
+import { AUTHZ_FILTER } from '../../core/envoy/contract.ts';
+import { DATABASE_TIMEOUT_MS } from '../../core/store/database.ts';
+import { AUTHZ_CLUSTER, COMMIT_CLUSTER } from './clusters.ts';
+import { extension, seconds, type Config } from './values.ts';
+
+export const COMMIT_FILTER = 'envoy.filters.http.ext_proc';
+export const DISPATCH_FILTER = 'envoy.filters.http.rbac';
+
+/** The longest that each service can take. Envoy waits that long, so that the gate answers first. */
+export function longestCallsMs({ timeouts, realms }: Snapshot): { authz: number; commit: number } {
+  const { ingress, policy, approval, sandbox, arbitration } = timeouts;
+  const delivery = Math.max(0, ...realms.map(({ routeTimeout }) => routeTimeout));
+  return {
+    authz: ingress + policy + sandbox + approval + DATABASE_TIMEOUT_MS,
+    commit: arbitration + sandbox + delivery + DATABASE_TIMEOUT_MS,
+  };
+}
+
+export function httpFilters(snapshot: Snapshot): Config[] {
+  const longest = longestCallsMs(snapshot);
+  return [
+    extension(AUTHZ_FILTER, 'filters.http.ext_authz.v3.ExtAuthz', {
+      grpc_service: { envoy_grpc: { cluster_name: AUTHZ_CLUSTER }, timeout: seconds(longest.authz) },
+      status_on_error: { code: 503 },
+      encode_raw_headers: true,
+      with_request_body: { max_request_bytes: snapshot.ingress.maxBodyBytes, pack_as_bytes: true },
+    }),
+    extension(COMMIT_FILTER, 'filters.http.ext_proc.v3.ExternalProcessor', {
+      grpc_service: { envoy_grpc: { cluster_name: COMMIT_CLUSTER } },
+      message_timeout: seconds(longest.commit),
+      route_cache_action: 'RETAIN',
+      processing_mode: { request_header_mode: 'SEND', response_header_mode: 'SKIP' },
+      metadata_options: {
+        forwarding_namespaces: { untyped: [AUTHZ_FILTER] },
+        receiving_namespaces: { untyped: ['norngate'] },
+      },
+    }),
+    dispatchFilter(),
+    routerFilter(),
+  ];
+}
+
+/** Envoy forwards a write whose ext_proc stream merely ends. This stops any that commit did not mark. */
+function dispatchFilter(): Config {
+  const isMarked = {
+    filter: 'norngate',
+    path: [{ key: 'dispatch' }],
+    value: { string_match: { exact: 'yes' } },
+  };
+  const dispatch = {
+    permissions: [{ any: true }],
+    principals: [{ sourced_metadata: { metadata_matcher: isMarked } }],
+  };
+  return extension(DISPATCH_FILTER, 'filters.http.rbac.v3.RBAC', { rules: { policies: { dispatch } } });
+}
+
+function routerFilter(): Config {
+  // An upstream filter, because in the main chain it would strip our own headers too.
+  const strip = extension('strip', 'filters.http.header_mutation.v3.HeaderMutation', {
+    mutations: {
+      response_mutations: [{ remove_on_match: { key_matcher: { prefix: 'x-norngate-' } } }],
+      request_trailers_mutations: [{ remove_on_match: { key_matcher: { safe_regex: { regex: '.*' } } } }],
+    },
+  });
+  return extension('envoy.filters.http.router', 'filters.http.router.v3.Router', {
+    suppress_envoy_headers: true,
+    upstream_http_filters: [strip, extension('codec', 'filters.http.upstream_codec.v3.UpstreamCodec')],
+  });
+}

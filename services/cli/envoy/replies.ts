@@ -1,0 +1,67 @@
+import { AUTHZ_FILTER, OUR_REPLY } from '../../core/envoy/contract.ts';
+import { PROBLEMS, type Reason } from '../../core/problems/catalogue.ts';
+import { problemBody, problemHeaders, Refusal } from '../../core/problems/refusal.ts';
+import type { Header } from '../../core/request/answer.ts';
+import { extension, type Config } from './values.ts';
+
+const DETAILS = 'response.code_details';
+const IS_ENVOYS = `!(${DETAILS} in ['ext_authz_denied', '${OUR_REPLY}'])`;
+
+// Where the request id comes from. The header is authz's only once authz has allowed a read.
+const NEW_ID = 'req_%UNIQUE_ID%';
+const ID_OF_READ = '%REQ(x-norngate-request-id)%';
+const ID_OF_WRITE = `%COALESCE(${JSON.stringify({
+  operators: [{ command: 'DYNAMIC_METADATA', param: `${AUTHZ_FILTER}:requestId` }, 'UNIQUE_ID'],
+})})%`;
+
+/** The first that matches wins. */
+const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: string])[] = [
+  [`${DETAILS} == 'ext_authz_error'`, 'authz-unavailable', NEW_ID],
+  [
+    `${DETAILS}.startsWith('ext_proc_error') || ${DETAILS}.startsWith('rbac_') || ` +
+      `${DETAILS} in ['spurious_message', 'unhandled_message']`,
+    'commit-unavailable',
+    ID_OF_WRITE,
+  ],
+  [`${DETAILS} == 'request_payload_too_large'`, 'body-too-large', NEW_ID],
+  [`${DETAILS} in ['request_overall_timeout', 'request_header_timeout']`, 'ingress-timeout', NEW_ID],
+  [`${DETAILS} == 'response_timeout'`, 'read-timeout', ID_OF_READ],
+  [
+    `${DETAILS}.startsWith('upstream_reset') || ` +
+      `${DETAILS} in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']`,
+    'read-failed',
+    ID_OF_READ,
+  ],
+  [`${IS_ENVOYS} && response.code >= 500 && response.code != 501`, 'internal-error', ID_OF_WRITE],
+];
+
+/** Turns each of Envoy's own refusals into one of our problems, and leaves the gates' as they are. */
+export function localReplyConfig(): Config {
+  return {
+    mappers: [
+      ...REPLIES.map(([when, reason, requestId]) => {
+        const refusal = new Refusal(reason);
+        return { ...mapper(when, refusal, requestId), status_code: PROBLEMS[refusal.type].status };
+      }),
+      // These keep Envoy's status, which says more: 426 for HTTP/1.0, 431 for too many headers.
+      mapper(IS_ENVOYS, new Refusal('bad-http'), NEW_ID),
+    ],
+  };
+}
+
+function mapper(expression: string, refusal: Refusal, requestId: string): Config {
+  const headers: Header[] = [['x-norngate-request-id', requestId], ...problemHeaders(refusal)];
+  return {
+    filter: {
+      extension_filter: extension('cel', 'access_loggers.filters.cel.v3.ExpressionFilter', { expression }),
+    },
+    headers_to_add: headers.map(([key, value]) => ({
+      header: { key, value },
+      append_action: 'OVERWRITE_IF_EXISTS_OR_ADD',
+    })),
+    body_format_override: {
+      content_type: 'application/problem+json',
+      json_format: { ...problemBody(refusal, '%RESP(x-norngate-request-id)%'), status: '%RESPONSE_CODE%' },
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UsageError } from '../../core/runtime/usage-error.ts';
+
+/** Long enough for Postgres to recover from a crash. */
+const READY_WITHIN_MS = 120_000;
+const STOP_WITHIN_MS = 10_000;
+const POLL_MS = 25;
+const RESTART_AFTER_MS = 500;
+const LOG_LINES_SHOWN = 10;
+
+export interface Program {
+  readonly name: string;
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly options?: Pick<SpawnOptions, 'env' | 'uid' | 'gid' | 'cwd'>;
+  /** Open files that it gets, from descriptor 3 on. */
+  readonly descriptors?: readonly number[];
+  readonly stopSignal?: 'INT' | 'TERM';
+  /** Rejects until the program serves. */
+  readonly probe: () => Promise<unknown>;
+}
+
+/** A program that is kept running until it is stopped, or until this process ends in any way. */
+export class Child {
+  readonly #program: Program;
+  readonly #logFile: string;
+  readonly #onRestart: () => void;
+  #process: ChildProcess | undefined;
+  #isWanted = false;
+  #restart: NodeJS.Timeout | undefined;
+
+  constructor(program: Program, logFile: string, onRestart: () => void) {
+    this.#program = program;
+    this.#logFile = logFile;
+    this.#onRestart = onRestart;
+  }
+
+  get pid(): number | undefined {
+    return this.#process?.pid;
+  }
+
+  /** Resolves once the program serves. One that fails before that is not started again. */
+  async start(): Promise<void> {
+    const process = this.#spawn();
+    const giveUpAt = performance.now() + READY_WITHIN_MS;
+    const serves = (): Promise<boolean> =>
+      this.#program.probe().then(
+        () => true,
+        () => false,
+      );
+    while (!(await serves()) || !isRunning(process)) {
+      if (!isRunning(process) || performance.now() > giveUpAt) {
+        const lines = readFileSync(this.#logFile, 'utf8')
+          .trim()
+          .split('\n')
+          .slice(-LOG_LINES_SHOWN);
+        throw new UsageError(
+          `${this.#program.name} did not start. ${this.#logFile} ends with:\n${lines.join('\n')}`,
+        );
+      }
+      await sleep(POLL_MS);
+    }
+    this.#isWanted = true;
+  }
+
+  async stop(): Promise<void> {
+    this.#isWanted = false;
+    clearTimeout(this.#restart);
+    const process = this.#process;
+    if (!process || !isRunning(process)) return;
+    const timer = setTimeout(() => process.kill('SIGKILL'), STOP_WITHIN_MS);
+    process.kill(`SIG${this.#program.stopSignal ?? 'TERM'}`);
+    process.kill('SIGCONT');
+    await once(process, 'exit');
+    clearTimeout(timer);
+  }
+
+  #spawn(): ChildProcess {
+    const { command, args, options, descriptors = [], stopSignal = 'TERM' } = this.#program;
+    const log = openSync(this.#logFile, 'a', 0o600);
+    // In a group of its own, so that Ctrl-C reaches only us and we stop the children in order.
+    const process = spawn(command, args, {
+      ...options,
+      detached: true,
+      stdio: ['ignore', log, log, ...descriptors],
+    });
+    closeSync(log);
+    const warden = process.pid === undefined ? undefined : spawnWarden(process.pid, stopSignal);
+    process.on('error', () => {});
+    process.on('close', () => {
+      warden?.kill('SIGKILL');
+      if (!this.#isWanted || this.#process !== process) return;
+      this.#restart = setTimeout(() => {
+        this.#spawn();
+        this.#onRestart();
+      }, RESTART_AFTER_MS);
+    });
+    this.#process = process;
+    return process;
+  }
+}
+
+function isRunning({ pid, exitCode, signalCode }: ChildProcess): boolean {
+  return pid !== undefined && exitCode === null && signalCode === null;
+}
+
+/** Its input closes when this process ends, even by SIGKILL. It then stops the child. */
+function spawnWarden(pid: number, signal: string): ChildProcess {
+  const script = `read _; kill -${signal} ${pid}; kill -CONT ${pid}`;
+  return spawn('/bin/sh', ['-c', script], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+}

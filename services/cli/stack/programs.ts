@@ -1,0 +1,50 @@
+import { Client } from 'undici';
+import { packageFile } from '../../core/runtime/package-file.ts';
+import type { Program } from './child.ts';
+import { ENVOY_ARGS } from './envoy-binary.ts';
+import { LOOPBACK } from './ports.ts';
+
+const PROBE_TIMEOUT_MS = 5000;
+
+/** A service as production runs it: `norngate serve`, set by variables. */
+export function serviceProgram(
+  name: string,
+  service: 'gate' | 'asgard',
+  probesPort: number,
+  variables: Record<string, string>,
+): Program {
+  const probes = `${LOOPBACK}:${probesPort}`;
+  return {
+    name,
+    command: process.execPath,
+    args: [packageFile('dist/services/cli/main.js'), 'serve', service],
+    options: { env: { ...process.env, ...variables, NORNGATE_PROBES: probes } },
+    probe: () => requireOk(`http://${probes}`, '/readyz'),
+  };
+}
+
+export function envoyProgram(
+  binary: string,
+  configFile: string,
+  adminSocket: string,
+  workers: number,
+): Program {
+  return {
+    name: 'envoy',
+    command: binary,
+    args: [...ENVOY_ARGS, '--concurrency', String(workers), '--config-path', configFile],
+    // Ready means that it listens, and has checked the health of every gate once.
+    probe: () => requireOk('http://envoy', '/ready', adminSocket),
+  };
+}
+
+async function requireOk(origin: string, path: string, socketPath?: string): Promise<void> {
+  const client = new Client(origin, { socketPath, headersTimeout: PROBE_TIMEOUT_MS });
+  try {
+    const { statusCode, body } = await client.request({ method: 'GET', path });
+    await body.dump();
+    if (statusCode !== 200) throw new Error(`${path} answered ${statusCode}`);
+  } finally {
+    await client.destroy();
+  }
+}

@@ -1,0 +1,200 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { loadSigningKey } from '../../asgard/signing-keys.ts';
+import { defaultSecretsFolder, loadConfig } from '../../core/config/load.ts';
+import { readSecret } from '../../core/config/secrets.ts';
+import type { Snapshot } from '../../core/config/snapshot.ts';
+import { apiKeyHash, newApiKey } from '../../core/identity/api-key.ts';
+import { Keyring, newKeyringText } from '../../core/store/keyring.ts';
+import { migrate, withConnection } from '../../core/store/migrate.ts';
+import { applySnapshot } from '../../core/store/snapshots.ts';
+import { renderGateway } from '../envoy/render.ts';
+import { certify } from './certificates.ts';
+import { Child, type Program } from './child.ts';
+import { findEnvoy } from './envoy-binary.ts';
+import { choosePorts, LOOPBACK, type Ports } from './ports.ts';
+import { preparePostgres } from './postgres.ts';
+import { envoyProgram, serviceProgram } from './programs.ts';
+import type { StateFolder } from './state-folder.ts';
+
+const LOCAL_HOSTS = ['localhost', LOOPBACK];
+/** One Envoy worker carries about as much as this many gates. */
+const REPLICAS_PER_WORKER = 2;
+
+export interface StackOptions {
+  readonly config: string;
+  readonly secrets?: string;
+  readonly replicas: number;
+  readonly randomPorts: boolean;
+  /** Without it the stack runs a private cluster. */
+  readonly databaseUrl?: string;
+  readonly exampleKeys?: Readonly<Record<string, string>>;
+  readonly say: (line: string) => void;
+}
+
+/** In the order in which they stop. */
+const PARTS = ['envoy', 'gate', 'asgard', 'postgres'] as const;
+export type Part = (typeof PARTS)[number];
+
+/** What stack.json holds, but for `pids`. */
+export interface StackInfo {
+  readonly gateway: string;
+  readonly mesh: string;
+  readonly asgard: string;
+  readonly ca: string;
+  readonly adminToken: string;
+  readonly databaseUrl: string;
+  readonly probes: { readonly gate: readonly string[]; readonly asgard: readonly string[] };
+  readonly exampleKeys: StackOptions['exampleKeys'];
+}
+
+/** The whole product on loopback. `up`, the demo and the benchmark all run on it. */
+export class Stack {
+  readonly children: Readonly<Record<Part, Child[]>> = {
+    envoy: [],
+    gate: [],
+    asgard: [],
+    postgres: [],
+  };
+  readonly #state: StateFolder;
+  readonly #options: StackOptions;
+  #info: StackInfo | undefined;
+
+  constructor(state: StateFolder, options: StackOptions) {
+    this.#state = state;
+    this.#options = options;
+  }
+
+  /** Resolves once traffic flows. Call `stop` afterwards, whether it did or not. */
+  async start(): Promise<StackInfo> {
+    const state = this.#state;
+    const { config, replicas, randomPorts, exampleKeys, say } = this.#options;
+    const snapshot = loadConfig(config);
+    const secrets = resolve(this.#options.secrets ?? defaultSecretsFolder(config));
+    for (const { credential } of snapshot.realms)
+      if (credential) readSecret(secrets, credential.secret);
+    const ports = await choosePorts(replicas, randomPorts);
+    const envoy = await findEnvoy(say);
+
+    rmSync(state.path('logs'), { recursive: true, force: true });
+    mkdirSync(state.path('logs'));
+    for (const name of ['keyring', 'signing-keyring']) state.keep(name, newKeyringText);
+    const adminToken = state.keep('admin-token', newApiKey);
+    const databaseUrl = await this.#startDatabase(snapshot);
+    const sockets = await this.#startServices(ports, { databaseUrl, secrets, adminToken });
+    await this.#startEnvoy(envoy, snapshot, ports, sockets);
+
+    const http = (port: number): string => `http://${LOOPBACK}:${port}`;
+    this.#info = {
+      gateway: http(ports.gateway),
+      mesh: `https://${LOOPBACK}:${ports.mesh}`,
+      asgard: `https://${LOOPBACK}:${ports.asgard}`,
+      ca: state.path('ca.pem'),
+      adminToken,
+      databaseUrl,
+      probes: { gate: ports.gateProbes.map(http), asgard: [http(ports.asgardProbes)] },
+      exampleKeys,
+    };
+    this.#publish();
+    return this.#info;
+  }
+
+  async stop(): Promise<void> {
+    this.#info = undefined;
+    rmSync(this.#state.path('stack.json'), { force: true });
+    for (const part of PARTS) await Promise.all(this.children[part].map((child) => child.stop()));
+  }
+
+  async #startDatabase(snapshot: Snapshot): Promise<string> {
+    let url = this.#options.databaseUrl;
+    if (!url) {
+      const postgres = await preparePostgres(this.#state, this.#options.say);
+      await this.#run('postgres', postgres.program);
+      url = postgres.url;
+    }
+    await withConnection(url, async (db) => {
+      await migrate(db);
+      // Fails on another stack's database, before this one's configuration is applied to it.
+      await loadSigningKey(db, new Keyring(this.#state.path('signing-keyring')));
+      await applySnapshot(db, snapshot);
+    });
+    return url;
+  }
+
+  /** Returns the gates' sockets. */
+  async #startServices(
+    ports: Ports,
+    settings: Record<'databaseUrl' | 'secrets' | 'adminToken', string>,
+  ): Promise<string[]> {
+    const state = this.#state;
+    const shared = {
+      NORNGATE_DATABASE_URL: settings.databaseUrl,
+      NORNGATE_KEYRING: state.path('keyring'),
+    };
+    const { cert, key } = await certify(state, 'asgard', [...LOCAL_HOSTS, 'asgard.norngate.com']);
+    const asgard = serviceProgram('asgard', 'asgard', ports.asgardProbes, {
+      ...shared,
+      NORNGATE_LISTEN: `${LOOPBACK}:${ports.asgard}`,
+      NORNGATE_TLS_CERT: cert,
+      NORNGATE_TLS_KEY: key,
+      NORNGATE_SIGNING_KEYRING: state.path('signing-keyring'),
+      NORNGATE_ADMIN_KEY_HASH: apiKeyHash(settings.adminToken),
+    });
+    const socketOf = (at: number): string => state.socket(`gate-${at + 1}`);
+    const gates = ports.gateProbes.map((port, at) =>
+      serviceProgram(`gate-${at + 1}`, 'gate', port, {
+        ...shared,
+        NORNGATE_SECRETS: settings.secrets,
+        NORNGATE_SOCKET: socketOf(at),
+      }),
+    );
+    await Promise.all([
+      this.#run('asgard', asgard),
+      ...gates.map((gate) => this.#run('gate', gate)),
+    ]);
+    return gates.map((_gate, at) => socketOf(at));
+  }
+
+  async #startEnvoy(
+    binary: string,
+    snapshot: Snapshot,
+    ports: Ports,
+    sockets: readonly string[],
+  ): Promise<void> {
+    const state = this.#state;
+    const tls = await certify(state, 'mesh', [...LOCAL_HOSTS, ...snapshot.realmsByHost.keys()]);
+    const adminSocket = state.socket('envoy-admin');
+    const rendered = renderGateway(snapshot, {
+      listeners: [
+        { host: LOOPBACK, port: ports.gateway },
+        { host: LOOPBACK, port: ports.mesh, tls },
+      ],
+      authzSockets: sockets,
+      commitSockets: sockets,
+      adminSocket,
+    });
+    const workers = Math.ceil(sockets.length / REPLICAS_PER_WORKER);
+    await this.#run(
+      'envoy',
+      envoyProgram(binary, state.write('envoy.yaml', rendered), adminSocket, workers),
+    );
+  }
+
+  #run(part: Part, program: Program): Promise<void> {
+    const logFile = this.#state.path('logs', `${program.name}.log`);
+    const child = new Child(program, logFile, () => {
+      this.#publish();
+      this.#options.say(`${program.name} ended and was started again. See ${logFile}`);
+    });
+    this.children[part].push(child);
+    return child.start();
+  }
+
+  #publish(): void {
+    if (!this.#info) return;
+    const pids = Object.fromEntries(
+      PARTS.map((part) => [part, this.children[part].map(({ pid }) => pid)]),
+    );
+    this.#state.write('stack.json', `${JSON.stringify({ ...this.#info, pids }, null, 2)}\n`);
+  }
+}

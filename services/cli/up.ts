@@ -1,0 +1,96 @@
+import { startExample } from './example/example.ts';
+import { defaultStateFolder } from './stack/folders.ts';
+import { Stack, type StackInfo } from './stack/stack.ts';
+import { StateFolder } from './stack/state-folder.ts';
+import { printable, say, styled, untilStopped } from './terminal.ts';
+
+export interface UpOptions {
+  readonly config?: string;
+  readonly secrets?: string;
+  readonly stateDir?: string;
+  readonly replicas: number;
+  readonly randomPorts?: boolean;
+}
+
+export function up({
+  config,
+  secrets,
+  stateDir,
+  replicas,
+  randomPorts = false,
+}: UpOptions): Promise<void> {
+  const stopped = untilStopped();
+  return StateFolder.use(stateDir ?? defaultStateFolder(), async (state) => {
+    let writes = 0;
+    const onWrite = (write: string): void =>
+      say(`The example's upstream got write ${++writes}: ${printable(write)}`);
+    const configured =
+      config === undefined ? await startExample(state, randomPorts, onWrite) : { config };
+    const databaseUrl = process.env.DATABASE_URL;
+    const stack = new Stack(state, {
+      ...configured,
+      secrets,
+      replicas,
+      randomPorts,
+      databaseUrl,
+      say,
+    });
+    try {
+      say('Starting NornGate...');
+      const info = await Promise.race([stack.start(), stopped]);
+      if (info) welcome(state, info);
+      await stopped;
+      say('Stopping...');
+    } finally {
+      await stack.stop();
+    }
+  });
+}
+
+function welcome(
+  state: StateFolder,
+  { gateway, mesh, asgard, ca, adminToken, exampleKeys }: StackInfo,
+): void {
+  const keys = Object.entries(exampleKeys ?? {});
+  const variables = { gateway, asgard, ca, admin: adminToken, ...exampleKeys };
+  const envFile = state.write(
+    'env.sh',
+    Object.entries(variables)
+      .map(([name, value]) => `${name.toUpperCase()}=${shellWord(value)}\n`)
+      .join(''),
+  );
+  const facts = [
+    ['Gateway', `${gateway} and ${mesh}`],
+    ['Asgard', asgard],
+    ['State', `${state.path()} (stack.json, logs)`],
+    ...keys.map(([name, key]) => [name, key]),
+  ];
+  const tries = exampleKeys
+    ? `  # The agent changes a record. Send it twice: the upstream gets one write.
+  curl -i $GATEWAY/records/4471 -H "Authorization: Bearer $HUGINN" \\
+    -H "Idempotency-Key: idem_abc123" -H "Content-Type: application/json" -d '{"field": "value"}'
+
+  # No rule allows this.
+  curl $GATEWAY/models/1 -H "Authorization: Bearer $HUGINN"
+`
+    : `  # A caller without a key is refused.
+  curl -i $GATEWAY/
+`;
+  say(`
+${styled('bold', 'NornGate is up.')} Ctrl-C stops it.
+
+${facts.map(([name = '', value]) => `  ${name.padEnd(9)}${value}`).join('\n')}
+
+Try this in another terminal:
+
+  . ${shellWord(envFile)}
+
+${tries}
+  # The ledger has it all.
+  curl --cacert "$CA" "$ASGARD/v1/audit?limit=3" -H "Authorization: Bearer $ADMIN"
+`);
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
