@@ -18,9 +18,8 @@ export function styled(style: Parameters<typeof styleText>[0], text: string): st
 }
 
 /** Resolves at the first signal to stop. Later ones are ignored: npm repeats the terminal's. */
-export function untilStopped(): Promise<undefined> {
+export function untilStopped(): Promise<void> {
   return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-      process.on(signal, () => resolve(undefined));
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
   });
 }

@@ -19,7 +19,6 @@ export function up({
   replicas,
   randomPorts = false,
 }: UpOptions): Promise<void> {
-  const stopped = untilStopped();
   return StateFolder.use(stateDir ?? defaultStateFolder(), async (state) => {
     let writes = 0;
     const onWrite = (write: string): void =>
@@ -35,15 +34,11 @@ export function up({
       databaseUrl,
       say,
     });
-    try {
-      say('Starting NornGate...');
-      const info = await Promise.race([stack.start(), stopped]);
-      if (info) welcome(state, info);
-      await stopped;
-      say('Stopping...');
-    } finally {
-      await stack.stop();
-    }
+    say('Starting NornGate...');
+    await stack.run(async (info) => {
+      welcome(state, info);
+      await untilStopped();
+    });
   });
 }
 

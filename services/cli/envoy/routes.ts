@@ -57,5 +57,12 @@ function routes(realm: Realm | undefined, maxBodyBytes: number): Config[] {
       typed_per_filter_config: { ...claim('read'), [COMMIT_FILTER]: DISABLED, [DISPATCH_FILTER]: DISABLED },
     },
     { name: 'write', match: { prefix: '/' }, route: forward, typed_per_filter_config: claim('write') },
+    {
+      // CONNECT has no path, so it would find no route.
+      name: 'connect',
+      match: { connect_matcher: {} },
+      route: { cluster: NOWHERE },
+      typed_per_filter_config: claim('write', { disable_request_body_buffering: true }),
+    },
   ];
 }

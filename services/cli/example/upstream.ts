@@ -13,7 +13,7 @@ export function exampleUpstream(token: string, onWrite: (write: string) => void)
   let refunds = 0;
   const bodyOf = (request: Request): Json => (request.body as Json | undefined) ?? {};
 
-  const app = express().disable('etag').set('env', 'production');
+  const app = express().disable('etag').disable('x-powered-by').set('env', 'production');
   app.use((request, response, next) => {
     if (request.headers.authorization !== `Bearer ${token}`) {
       response.status(401).json({ error: 'Only the gate has the token for this API.' });

@@ -1,13 +1,12 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../../core/runtime/usage-error.ts';
+import { pollUntil } from './poll.ts';
 
 /** Long enough for Postgres to recover from a crash. */
 const READY_WITHIN_MS = 120_000;
 const STOP_WITHIN_MS = 10_000;
-const POLL_MS = 25;
 const RESTART_AFTER_MS = 500;
 const LOG_LINES_SHOWN = 10;
 
@@ -44,37 +43,37 @@ export class Child {
 
   /** Resolves once the program serves. One that fails before that is not started again. */
   async start(): Promise<void> {
-    const process = this.#spawn();
-    const giveUpAt = performance.now() + READY_WITHIN_MS;
-    const serves = (): Promise<boolean> =>
-      this.#program.probe().then(
-        () => true,
-        () => false,
-      );
-    while (!(await serves()) || !isRunning(process)) {
-      if (!isRunning(process) || performance.now() > giveUpAt) {
-        const lines = readFileSync(this.#logFile, 'utf8')
-          .trim()
-          .split('\n')
-          .slice(-LOG_LINES_SHOWN);
-        throw new UsageError(
-          `${this.#program.name} did not start. ${this.#logFile} ends with:\n${lines.join('\n')}`,
+    const running = this.#spawn();
+    try {
+      await pollUntil(async () => {
+        const serves = await this.#program.probe().then(
+          () => true,
+          () => false,
         );
-      }
-      await sleep(POLL_MS);
+        if (!isRunning(running)) throw new Error('it ended');
+        return serves || undefined;
+      }, READY_WITHIN_MS);
+    } catch (error) {
+      const lines = readFileSync(this.#logFile, 'utf8').trim().split('\n').slice(-LOG_LINES_SHOWN);
+      const failure = `${this.#program.name} did not start: ${(error as Error).message}`;
+      throw new UsageError(`${failure}. ${this.#logFile} ends with:\n${lines.join('\n')}`);
     }
     this.#isWanted = true;
+  }
+
+  signal(name: NodeJS.Signals): void {
+    this.#process?.kill(name);
   }
 
   async stop(): Promise<void> {
     this.#isWanted = false;
     clearTimeout(this.#restart);
-    const process = this.#process;
-    if (!process || !isRunning(process)) return;
-    const timer = setTimeout(() => process.kill('SIGKILL'), STOP_WITHIN_MS);
-    process.kill(`SIG${this.#program.stopSignal ?? 'TERM'}`);
-    process.kill('SIGCONT');
-    await once(process, 'exit');
+    const running = this.#process;
+    if (!running || !isRunning(running)) return;
+    const timer = setTimeout(() => running.kill('SIGKILL'), STOP_WITHIN_MS);
+    running.kill(`SIG${this.#program.stopSignal ?? 'TERM'}`);
+    running.kill('SIGCONT');
+    await once(running, 'exit');
     clearTimeout(timer);
   }
 
@@ -82,24 +81,24 @@ export class Child {
     const { command, args, options, descriptors = [], stopSignal = 'TERM' } = this.#program;
     const log = openSync(this.#logFile, 'a', 0o600);
     // In a group of its own, so that Ctrl-C reaches only us and we stop the children in order.
-    const process = spawn(command, args, {
+    const running = spawn(command, args, {
       ...options,
       detached: true,
       stdio: ['ignore', log, log, ...descriptors],
     });
     closeSync(log);
-    const warden = process.pid === undefined ? undefined : spawnWarden(process.pid, stopSignal);
-    process.on('error', () => {});
-    process.on('close', () => {
+    const warden = running.pid === undefined ? undefined : spawnWarden(running.pid, stopSignal);
+    running.on('error', () => {});
+    running.on('close', () => {
       warden?.kill('SIGKILL');
-      if (!this.#isWanted || this.#process !== process) return;
+      if (!this.#isWanted || this.#process !== running) return;
       this.#restart = setTimeout(() => {
         this.#spawn();
         this.#onRestart();
       }, RESTART_AFTER_MS);
     });
-    this.#process = process;
-    return process;
+    this.#process = running;
+    return running;
   }
 }
 

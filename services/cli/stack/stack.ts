@@ -9,6 +9,7 @@ import { Keyring, newKeyringText } from '../../core/store/keyring.ts';
 import { migrate, withConnection } from '../../core/store/migrate.ts';
 import { applySnapshot } from '../../core/store/snapshots.ts';
 import { renderGateway } from '../envoy/render.ts';
+import { untilStopped } from '../terminal.ts';
 import { certify } from './certificates.ts';
 import { Child, type Program } from './child.ts';
 import { findEnvoy } from './envoy-binary.ts';
@@ -65,8 +66,16 @@ export class Stack {
     this.#options = options;
   }
 
-  /** Resolves once traffic flows. Call `stop` afterwards, whether it did or not. */
-  async start(): Promise<StackInfo> {
+  /** Calls `work` once traffic flows. Stops everything when that ends, or at a signal to stop. */
+  async run(work: (info: StackInfo) => Promise<void>): Promise<void> {
+    try {
+      await Promise.race([untilStopped(), this.#start().then(work)]);
+    } finally {
+      await this.#stop();
+    }
+  }
+
+  async #start(): Promise<StackInfo> {
     const state = this.#state;
     const { config, replicas, randomPorts, exampleKeys, say } = this.#options;
     const snapshot = loadConfig(config);
@@ -99,7 +108,7 @@ export class Stack {
     return this.#info;
   }
 
-  async stop(): Promise<void> {
+  async #stop(): Promise<void> {
     this.#info = undefined;
     rmSync(this.#state.path('stack.json'), { force: true });
     for (const part of PARTS) await Promise.all(this.children[part].map((child) => child.stop()));
@@ -109,7 +118,7 @@ export class Stack {
     let url = this.#options.databaseUrl;
     if (!url) {
       const postgres = await preparePostgres(this.#state, this.#options.say);
-      await this.#run('postgres', postgres.program);
+      await this.#launch('postgres', postgres.program);
       url = postgres.url;
     }
     await withConnection(url, async (db) => {
@@ -149,8 +158,8 @@ export class Stack {
       }),
     );
     await Promise.all([
-      this.#run('asgard', asgard),
-      ...gates.map((gate) => this.#run('gate', gate)),
+      this.#launch('asgard', asgard),
+      ...gates.map((gate) => this.#launch('gate', gate)),
     ]);
     return gates.map((_gate, at) => socketOf(at));
   }
@@ -174,13 +183,13 @@ export class Stack {
       adminSocket,
     });
     const workers = Math.ceil(sockets.length / REPLICAS_PER_WORKER);
-    await this.#run(
+    await this.#launch(
       'envoy',
       envoyProgram(binary, state.write('envoy.yaml', rendered), adminSocket, workers),
     );
   }
 
-  #run(part: Part, program: Program): Promise<void> {
+  #launch(part: Part, program: Program): Promise<void> {
     const logFile = this.#state.path('logs', `${program.name}.log`);
     const child = new Child(program, logFile, () => {
       this.#publish();

@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { Agent, request } from 'undici';
+import { Child } from '../../services/cli/stack/child.ts';
+import { findEnvoy } from '../../services/cli/stack/envoy-binary.ts';
+import { randomPort } from '../../services/cli/stack/ports.ts';
+import { envoyProgram } from '../../services/cli/stack/programs.ts';
+import { Stack, type StackInfo } from '../../services/cli/stack/stack.ts';
+import { StateFolder } from '../../services/cli/stack/state-folder.ts';
+import { say } from '../../services/cli/terminal.ts';
+import { newApiKey } from '../../services/core/identity/api-key.ts';
+import { cpuMicroseconds } from './cpu.ts';
+import { runLoad } from './load.ts';
+import { scenarios, type Scenario } from './scenarios.ts';
+import { gateConfig, upstreamConfig } from './setup.ts';
+
+const PARTS = ['gate', 'asgard', 'postgres', 'envoy'] as const;
+const COLUMNS = [
+  'Request',
+  'Connections',
+  'Per second',
+  'p50 ms',
+  'p99 ms',
+  ...PARTS.map((part) => `${part} µs`),
+];
+
+const { values } = parseArgs({ options: { seconds: { type: 'string', default: '6' } } });
+const measureMs = Number(values.seconds) * 1000;
+if (!(measureMs > 0)) throw new Error('--seconds takes a positive number');
+
+await StateFolder.useTemporary(async (state) => {
+  const upstreamPort = await randomPort();
+  const adminSocket = state.socket('upstream-admin');
+  const upstreamFile = state.write('upstream.yaml', upstreamConfig(upstreamPort, adminSocket));
+  const upstream = new Child(
+    envoyProgram(await findEnvoy(say), upstreamFile, adminSocket, 1),
+    state.path('upstream.log'),
+    () => {},
+  );
+  await upstream.start();
+
+  const apiKey = newApiKey();
+  state.write('secrets/token', newApiKey());
+  const config = state.write('norngate.yaml', gateConfig(upstreamPort, apiKey));
+  const stack = new Stack(state, { config, replicas: 1, randomPorts: true, say });
+  await stack
+    .run(async (info) => {
+      say(
+        `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}. CPU is per request.\n`,
+      );
+      printRow(COLUMNS);
+      printRow(COLUMNS.map(() => '---'));
+      for (const scenario of scenarios(apiKey)) {
+        const port = scenario.records === 0 ? upstreamPort : Number(new URL(info.gateway).port);
+        printRow(await measure(stack, info, scenario, port));
+      }
+    })
+    .finally(() => upstream.stop());
+});
+process.exit();
+
+async function measure(
+  stack: Stack,
+  info: StackInfo,
+  scenario: Scenario,
+  port: number,
+): Promise<string[]> {
+  const cpuOfParts = (): number[] =>
+    PARTS.map((part) => cpuMicroseconds(stack.children[part].map(({ pid }) => pid)));
+  await runLoad({ ...scenario, port, ms: measureMs / 2 });
+
+  const sizeBefore = await ledgerSize(info);
+  const cpuBefore = cpuOfParts();
+  const startedAt = performance.now();
+  const times = (await runLoad({ ...scenario, port, ms: measureMs })).toSorted((a, b) => a - b);
+  const seconds = (performance.now() - startedAt) / 1000;
+  // Reading the ledger drains the sequencer, so its work is counted. The last reading is a record too.
+  const recorded = (await ledgerSize(info)) - sizeBefore - 1;
+  const cpu = cpuOfParts().map((used, at) => (used - (cpuBefore[at] ?? 0)) / times.length);
+  if (recorded !== times.length * scenario.records) {
+    throw new Error(`${times.length} requests (${scenario.name}) left ${recorded} records`);
+  }
+
+  const percentile = (share: number): string =>
+    (times[Math.floor(times.length * share)] ?? NaN).toFixed(2);
+  const rate = (times.length / seconds).toFixed(0);
+  return [
+    scenario.name,
+    String(scenario.connections),
+    rate,
+    percentile(0.5),
+    percentile(0.99),
+    ...cpu.map((used) => used.toFixed(0)),
+  ];
+}
+
+async function ledgerSize({ asgard, ca, adminToken }: StackInfo): Promise<number> {
+  const { body } = await request(`${asgard}/v1/audit?limit=1`, {
+    dispatcher: new Agent({ connect: { ca: readFileSync(ca) } }),
+    headers: { authorization: `Bearer ${adminToken}` },
+  });
+  const { records } = (await body.json()) as { records: { index: number }[] };
+  return (records[0]?.index ?? -1) + 1;
+}
+
+function printRow([name = '', ...figures]: readonly string[]): void {
+  say(`| ${[name.padEnd(16), ...figures.map((figure) => figure.padStart(11))].join(' | ')} |`);
+}

@@ -1,0 +1,80 @@
+import { stringify } from 'yaml';
+import { extension, socketAddress } from '../../services/cli/envoy/values.ts';
+import { apiKeyHash } from '../../services/core/identity/api-key.ts';
+
+/** One realm, one rule with a condition, and a rate limit that is never reached. */
+export function gateConfig(upstreamPort: number, apiKey: string): string {
+  const specs = {
+    GateConfig: {
+      ingress: { rateLimit: { unit: 'principal', tokens: 1e9, refillPerSecond: 1e9 } },
+    },
+    Tenant: {},
+    Principal: { tenant: 'bench', roles: ['agent'], apiKeys: [apiKeyHash(apiKey)] },
+    Realm: {
+      hosts: ['bench'],
+      upstream: `http://127.0.0.1:${upstreamPort}`,
+      credential: { prefix: 'Bearer ', secret: 'token' },
+      resources: [
+        { type: 'record', path: '/records/{id}' },
+        {
+          type: 'account',
+          path: '/accounts/{id}',
+          schema: { type: 'object' },
+          sandbox: {
+            mode: 'shadow',
+            methods: ['POST'],
+            mayChange: ['/note'],
+            invariants: [{ name: 'solvent', expr: 'after.credit >= 0' }],
+          },
+        },
+      ],
+    },
+    Policy: {
+      rules: [
+        { name: 'work', effect: 'allow', roles: ['agent'], when: 'principal.tenant == "bench"' },
+      ],
+    },
+  };
+  return Object.entries(specs)
+    .map(([kind, spec]) =>
+      stringify({ apiVersion: 'norngate.io/v1', kind, metadata: { name: 'bench' }, spec }),
+    )
+    .join('---\n');
+}
+
+/** A second Envoy with one fixed answer, so that the upstream costs next to nothing. */
+export function upstreamConfig(port: number, adminSocket: string): string {
+  const answer = { status: 200, body: { inline_string: '{"id":"4471","credit":100,"note":""}' } };
+  const manager = extension(
+    'http',
+    'filters.network.http_connection_manager.v3.HttpConnectionManager',
+    {
+      stat_prefix: 'upstream',
+      http_filters: [
+        // Without it Envoy answers before a long body has arrived, and then closes the connection.
+        extension('buffer', 'filters.http.buffer.v3.Buffer', { max_request_bytes: 2 ** 21 }),
+        extension('router', 'filters.http.router.v3.Router'),
+      ],
+      route_config: {
+        virtual_hosts: [
+          {
+            name: 'all',
+            domains: ['*'],
+            routes: [{ match: { prefix: '/' }, direct_response: answer }],
+          },
+        ],
+      },
+    },
+  );
+  return stringify({
+    admin: { address: { pipe: { path: adminSocket } } },
+    static_resources: {
+      listeners: [
+        {
+          address: socketAddress({ host: '127.0.0.1', port }),
+          filter_chains: [{ filters: [manager] }],
+        },
+      ],
+    },
+  });
+}
