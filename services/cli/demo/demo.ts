@@ -24,7 +24,9 @@ export function demo(): Promise<void> {
     const exampleKeys = { ...example.exampleKeys, muninn: addThrottledAgent(state) };
     let hasBegun = false;
     // The tour tells of the restarts that it causes.
-    const sayUntilBegun = (line: string): void => void (hasBegun || say(line));
+    const sayUntilBegun = (line: string): void => {
+      if (!hasBegun) say(line);
+    };
     const stack = new Stack(state, {
       ...example,
       exampleKeys,

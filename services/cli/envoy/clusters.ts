@@ -21,7 +21,10 @@ const BREAKERS = {
 
 export function gateCluster(name: string, sockets: readonly string[]): Config {
   return {
-    ...cluster(name, sockets.map((path) => ({ pipe: { path } }))),
+    ...cluster(
+      name,
+      sockets.map((path) => ({ pipe: { path } })),
+    ),
     ...protocolOptions({
       // Node ends a connection after about 1,000 cancelled calls, and fails those that start then.
       common_http_protocol_options: { max_requests_per_connection: 900 },
@@ -80,5 +83,7 @@ function cluster(name: string, addresses: readonly Config[]): Config {
 
 function protocolOptions(options: Config): Config {
   const type = 'upstreams.http.v3.HttpProtocolOptions';
-  return { typed_extension_protocol_options: { [`envoy.extensions.${type}`]: typed(type, options) } };
+  return {
+    typed_extension_protocol_options: { [`envoy.extensions.${type}`]: typed(type, options) },
+  };
 }

@@ -22,7 +22,10 @@ export function httpFilters(snapshot: Snapshot): Config[] {
   const longest = longestCallsMs(snapshot);
   return [
     extension(AUTHZ_FILTER, 'filters.http.ext_authz.v3.ExtAuthz', {
-      grpc_service: { envoy_grpc: { cluster_name: AUTHZ_CLUSTER }, timeout: seconds(longest.authz) },
+      grpc_service: {
+        envoy_grpc: { cluster_name: AUTHZ_CLUSTER },
+        timeout: seconds(longest.authz),
+      },
       status_on_error: { code: 503 },
       encode_raw_headers: true,
       with_request_body: { max_request_bytes: snapshot.ingress.maxBodyBytes, pack_as_bytes: true },
@@ -53,7 +56,9 @@ function dispatchFilter(): Config {
     permissions: [{ any: true }],
     principals: [{ sourced_metadata: { metadata_matcher: isMarked } }],
   };
-  return extension(DISPATCH_FILTER, 'filters.http.rbac.v3.RBAC', { rules: { policies: { dispatch } } });
+  return extension(DISPATCH_FILTER, 'filters.http.rbac.v3.RBAC', {
+    rules: { policies: { dispatch } },
+  });
 }
 
 function routerFilter(): Config {
@@ -61,11 +66,16 @@ function routerFilter(): Config {
   const strip = extension('strip', 'filters.http.header_mutation.v3.HeaderMutation', {
     mutations: {
       response_mutations: [{ remove_on_match: { key_matcher: { prefix: 'x-norngate-' } } }],
-      request_trailers_mutations: [{ remove_on_match: { key_matcher: { safe_regex: { regex: '.*' } } } }],
+      request_trailers_mutations: [
+        { remove_on_match: { key_matcher: { safe_regex: { regex: '.*' } } } },
+      ],
     },
   });
   return extension('envoy.filters.http.router', 'filters.http.router.v3.Router', {
     suppress_envoy_headers: true,
-    upstream_http_filters: [strip, extension('codec', 'filters.http.upstream_codec.v3.UpstreamCodec')],
+    upstream_http_filters: [
+      strip,
+      extension('codec', 'filters.http.upstream_codec.v3.UpstreamCodec'),
+    ],
   });
 }

@@ -1,6 +1,12 @@
 import { stringify } from 'yaml';
 import type { Snapshot } from '../../core/config/snapshot.ts';
-import { AUTHZ_CLUSTER, COMMIT_CLUSTER, gateCluster, nowhereCluster, realmCluster } from './clusters.ts';
+import {
+  AUTHZ_CLUSTER,
+  COMMIT_CLUSTER,
+  gateCluster,
+  nowhereCluster,
+  realmCluster,
+} from './clusters.ts';
 import { httpFilters, longestCallsMs } from './filters.ts';
 import { localReplyConfig } from './replies.ts';
 import { routeConfig } from './routes.ts';
@@ -54,7 +60,12 @@ export function renderGateway(snapshot: Snapshot, placement: Placement): string 
     },
   };
   // Every string is quoted: Envoy would read a realm named "no" or "1e3" as something else.
-  const style = { aliasDuplicateObjects: false, defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN', lineWidth: 0 } as const;
+  const style = {
+    aliasDuplicateObjects: false,
+    defaultStringType: 'QUOTE_DOUBLE',
+    defaultKeyType: 'PLAIN',
+    lineWidth: 0,
+  } as const;
   return `# Rendered by NornGate. Change its configuration and render again.\n${stringify(bootstrap, style)}`;
 }
 
@@ -88,20 +99,31 @@ function renderListener(snapshot: Snapshot, listener: Listener): Config {
     address: socketAddress(listener),
     // A second Envoy on this port must fail, not take half of the traffic.
     enable_reuse_port: false,
-    filter_chains: [{ filters: [manager], ...(tls && tlsTermination(tls, snapshot.timeouts.ingress)) }],
+    filter_chains: [
+      { filters: [manager], ...(tls && tlsTermination(tls, snapshot.timeouts.ingress)) },
+    ],
   };
 }
 
-function tlsTermination({ cert, key, ca }: NonNullable<Listener['tls']>, timeoutMs: number): Config {
+function tlsTermination(
+  { cert, key, ca }: NonNullable<Listener['tls']>,
+  timeoutMs: number,
+): Config {
   return {
     transport_socket_connect_timeout: seconds(timeoutMs),
-    transport_socket: extension('envoy.transport_sockets.tls', 'transport_sockets.tls.v3.DownstreamTlsContext', {
-      require_client_certificate: false,
-      common_tls_context: {
-        alpn_protocols: ['h2', 'http/1.1'],
-        tls_certificates: [{ certificate_chain: { filename: cert }, private_key: { filename: key } }],
-        validation_context: ca && { trusted_ca: { filename: ca } },
+    transport_socket: extension(
+      'envoy.transport_sockets.tls',
+      'transport_sockets.tls.v3.DownstreamTlsContext',
+      {
+        require_client_certificate: false,
+        common_tls_context: {
+          alpn_protocols: ['h2', 'http/1.1'],
+          tls_certificates: [
+            { certificate_chain: { filename: cert }, private_key: { filename: key } },
+          ],
+          validation_context: ca && { trusted_ca: { filename: ca } },
+        },
       },
-    }),
+    ),
   };
 }

@@ -24,7 +24,11 @@ const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: stri
     ID_OF_WRITE,
   ],
   [`${DETAILS} == 'request_payload_too_large'`, 'body-too-large', NEW_ID],
-  [`${DETAILS} in ['request_overall_timeout', 'request_header_timeout']`, 'ingress-timeout', NEW_ID],
+  [
+    `${DETAILS} in ['request_overall_timeout', 'request_header_timeout']`,
+    'ingress-timeout',
+    NEW_ID,
+  ],
   [`${DETAILS} == 'response_timeout'`, 'read-timeout', ID_OF_READ],
   [
     `${DETAILS}.startsWith('upstream_reset') || ` +
@@ -53,7 +57,9 @@ function mapper(expression: string, refusal: Refusal, requestId: string): Config
   const headers: Header[] = [['x-norngate-request-id', requestId], ...problemHeaders(refusal)];
   return {
     filter: {
-      extension_filter: extension('cel', 'access_loggers.filters.cel.v3.ExpressionFilter', { expression }),
+      extension_filter: extension('cel', 'access_loggers.filters.cel.v3.ExpressionFilter', {
+        expression,
+      }),
     },
     headers_to_add: headers.map(([key, value]) => ({
       header: { key, value },
@@ -61,7 +67,10 @@ function mapper(expression: string, refusal: Refusal, requestId: string): Config
     })),
     body_format_override: {
       content_type: 'application/problem+json',
-      json_format: { ...problemBody(refusal, '%RESP(x-norngate-request-id)%'), status: '%RESPONSE_CODE%' },
+      json_format: {
+        ...problemBody(refusal, '%RESP(x-norngate-request-id)%'),
+        status: '%RESPONSE_CODE%',
+      },
     },
   };
 }

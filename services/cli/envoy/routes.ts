@@ -30,7 +30,11 @@ function routes(realm: Realm | undefined, maxBodyBytes: number): Config[] {
     ? { cluster: realmClusterName(realm), timeout: seconds(realm.routeTimeout) }
     : { cluster: NOWHERE };
   const claim = (route: RouteClaim['route'], settings: Config = {}): Config => {
-    const context: RouteClaim = { route, realm: realm?.name ?? '', upstream: realm?.upstream ?? '' };
+    const context: RouteClaim = {
+      route,
+      realm: realm?.name ?? '',
+      upstream: realm?.upstream ?? '',
+    };
     return {
       [AUTHZ_FILTER]: typed('filters.http.ext_authz.v3.ExtAuthzPerRoute', {
         check_settings: { context_extensions: context, ...settings },
@@ -41,7 +45,10 @@ function routes(realm: Realm | undefined, maxBodyBytes: number): Config[] {
     name: 'content-length',
     range_match: { start: maxBodyBytes + 1, end: '9223372036854775807' },
   };
-  const isRead = { name: ':method', string_match: { safe_regex: { regex: READ_METHODS.join('|') } } };
+  const isRead = {
+    name: ':method',
+    string_match: { safe_regex: { regex: READ_METHODS.join('|') } },
+  };
   return [
     {
       // Refused, and recorded, without waiting for the body.
@@ -54,9 +61,18 @@ function routes(realm: Realm | undefined, maxBodyBytes: number): Config[] {
       name: 'read',
       match: { prefix: '/', headers: [isRead] },
       route: forward,
-      typed_per_filter_config: { ...claim('read'), [COMMIT_FILTER]: DISABLED, [DISPATCH_FILTER]: DISABLED },
+      typed_per_filter_config: {
+        ...claim('read'),
+        [COMMIT_FILTER]: DISABLED,
+        [DISPATCH_FILTER]: DISABLED,
+      },
     },
-    { name: 'write', match: { prefix: '/' }, route: forward, typed_per_filter_config: claim('write') },
+    {
+      name: 'write',
+      match: { prefix: '/' },
+      route: forward,
+      typed_per_filter_config: claim('write'),
+    },
     {
       // CONNECT has no path, so it would find no route.
       name: 'connect',

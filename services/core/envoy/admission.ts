@@ -48,11 +48,16 @@ export function sealAdmission(keyring: Keyring, admission: Admission): Required<
 
 export function openAdmission(keyring: Keyring, metadata: Strings | undefined): Admission {
   const text = metadata?.fields?.admission?.stringValue ?? '';
-  if (!keyring.isAuthentic(text, metadata?.fields?.mac?.stringValue ?? '')) throw new Refusal('admission-invalid');
+  if (!keyring.isAuthentic(text, metadata?.fields?.mac?.stringValue ?? ''))
+    throw new Refusal('admission-invalid');
   const { request, issuedAt, ...admission } = JSON.parse(text) as Wire;
   if (Math.abs(Date.now() - issuedAt) > MAX_AGE_MS) throw new Refusal('admission-invalid');
   return {
     ...admission,
-    request: { ...request, headers: new Map(request.headers), body: Buffer.from(request.body, 'base64') },
+    request: {
+      ...request,
+      headers: new Map(request.headers),
+      body: Buffer.from(request.body, 'base64'),
+    },
   };
 }

@@ -28,7 +28,9 @@ export function serviceDefinition(file: string, name: string): grpc.ServiceDefin
 
 export function readHeaders(list: HeaderList | undefined): RequestHeaders {
   const headers = list?.headers ?? [];
-  return joinHeaders(headers.map(({ key, rawValue }): Header => [key, rawValue?.toString('latin1') ?? '']));
+  return joinHeaders(
+    headers.map(({ key, rawValue }): Header => [key, rawValue?.toString('latin1') ?? '']),
+  );
 }
 
 const SERVING = { status: 1 };
@@ -37,7 +39,10 @@ const SERVING = { status: 1 };
  * Serves on a Unix socket that only this user and group can open. Whoever can call these services
  * is trusted as Envoy is, and is handed upstream credentials. Returns the function that drains.
  */
-export async function serveGrpc(socket: string, services: readonly GrpcService[]): Promise<() => Promise<void>> {
+export async function serveGrpc(
+  socket: string,
+  services: readonly GrpcService[],
+): Promise<() => Promise<void>> {
   const server = new grpc.Server({
     'grpc.enable_channelz': 0,
     // An admission carries the body in base64.
@@ -49,7 +54,10 @@ export async function serveGrpc(socket: string, services: readonly GrpcService[]
   });
 
   rmSync(socket, { force: true });
-  await promisify(server.bindAsync.bind(server))(`unix:${socket}`, grpc.ServerCredentials.createInsecure());
+  await promisify(server.bindAsync.bind(server))(
+    `unix:${socket}`,
+    grpc.ServerCredentials.createInsecure(),
+  );
   chmodSync(socket, 0o660);
   return async () => {
     await promisify(server.tryShutdown.bind(server))();

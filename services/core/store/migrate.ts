@@ -43,8 +43,9 @@ function migrator(db: Sql): Migrator {
   const migrations = readdirSync(MIGRATIONS).map((file): [string, Migration] => [
     file.replace(/\.sql$/, ''),
     {
-      up: async (tx) =>
-        void (await sql.raw(readFileSync(join(MIGRATIONS, file), 'utf8')).execute(tx)),
+      up: async (tx) => {
+        await sql.raw(readFileSync(join(MIGRATIONS, file), 'utf8')).execute(tx);
+      },
     },
   ]);
   return new Migrator({
