@@ -127,6 +127,6 @@ function jsonAnswer(result: object, { requestId }: Trail): Answer {
       ['x-norngate-request-id', requestId],
       ['content-type', 'application/json'],
     ],
-    body: Buffer.from(JSON.stringify(result)),
+    body: Buffer.from(`${JSON.stringify(result)}\n`),
   };
 }

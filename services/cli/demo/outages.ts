@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Child } from '../stack/child.ts';
 import { pollUntil } from '../stack/poll.ts';
-import type { Reply, Tour } from './tour.ts';
+import { problemName, type Reply, type Tour } from './tour.ts';
 
 export async function outages(tour: Tour): Promise<void> {
   const { gate, postgres, asgard } = tour.stack.children;
@@ -14,9 +14,7 @@ export async function outages(tour: Tour): Promise<void> {
     const writesBefore = tour.writes;
     await begin();
     const { status, json, ms } = await write();
-    tour.show(
-      `${what.padEnd(22)}${status} ${String(json.reason).padEnd(22)}after ${(ms / 1000).toFixed(1)} s`,
-    );
+    tour.show(`${what.padEnd(22)}${status} ${problemName(json)} after ${(ms / 1000).toFixed(1)} s`);
     await end?.();
     await pollUntil(async () => {
       // Enough at once to meet every replica.

@@ -1,12 +1,12 @@
 import { pollUntil } from '../stack/poll.ts';
-import type { Call, Reply, Tour } from './tour.ts';
+import { problemName, type Call, type Reply, type Tour } from './tour.ts';
 
 export async function refusals(tour: Tour): Promise<void> {
   tour.scene('Each gate can say no');
   const writesBefore = tour.writes;
   const expect = (what: string, status: number, reply: Reply): void => {
     if (reply.status !== status) tour.check(`${what} gives ${status}`, false);
-    const type = String(reply.json.type).split(':').at(-1) ?? '';
+    const type = problemName(reply.json);
     tour.show(`${what.padEnd(40)}${status} ${type.padEnd(19)}at ${String(reply.json.gate)}`);
   };
   const record = (call: Call): Promise<Reply> =>

@@ -19,6 +19,10 @@ export interface Call {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
+export function problemName({ type }: Reply['json']): string {
+  return String(type).replace('urn:norngate:error:', '');
+}
+
 /** What the scenes of the demo work with: a running stack, a client for it, and a narrator. */
 export class Tour {
   readonly stack: Stack;

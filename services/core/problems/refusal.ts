@@ -88,6 +88,6 @@ export function problemAnswer(refusal: Refusal, requestId: string): Answer {
       ['content-type', 'application/problem+json'],
       ...problemHeaders(refusal),
     ],
-    body: Buffer.from(JSON.stringify(problemBody(refusal, requestId))),
+    body: Buffer.from(`${JSON.stringify(problemBody(refusal, requestId))}\n`),
   };
 }

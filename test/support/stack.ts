@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import pg from 'pg';
+import { configuration, keyOf, toYaml, UPSTREAM_TOKEN } from './config.ts';
+import { send } from './http.ts';
+import { startNorngate, tempFolder } from './processes.ts';
+import { startUpstream } from './upstream.ts';
+import { times, until } from './wait.ts';
+
+export function configFile(documents) {
+  const files = { 'norngate.yaml': toYaml(documents), 'secrets/token': `${UPSTREAM_TOKEN}\n` };
+  return join(tempFolder(files), 'norngate.yaml');
+}
+
+/** The built product on the tests' usual configuration, in front of an upstream of its own. */
+export async function startStack({ replicas, env, ...parts } = {}) {
+  const upstream = await startUpstream();
+  const config = configFile(configuration(upstream.url, parts));
+  return Object.assign(await up(['--config', config], { replicas, env }), { upstream, config });
+}
+
+/** Runs `norngate up` as a user does, and gives a client for it. */
+export async function up(args, { replicas = 1, env, state = join(tempFolder(), 'state') } = {}) {
+  const running = startNorngate(
+    ['up', '--random-ports', '--state-dir', state, '--replicas', String(replicas), ...args],
+    { env },
+  );
+  await running.until(() => running.stdout.includes('NornGate is up'));
+  const info = () => JSON.parse(readFileSync(join(state, 'stack.json'), 'utf8'));
+  return { running, state, info, ...client(info()) };
+}
+
+export function client({ gateway, asgard, ca, adminToken, databaseUrl, exampleKeys }) {
+  const bearer = (as) =>
+    as === null
+      ? undefined
+      : `Bearer ${as === 'admin' ? adminToken : (exampleKeys?.[as] ?? keyOf(as))}`;
+  const bytesOf = (body) =>
+    body === undefined || typeof body === 'string' || Buffer.isBuffer(body)
+      ? body
+      : JSON.stringify(body);
+  const self = {
+    gateway,
+    read: (path, { as = 'huginn', headers, ...options } = {}) =>
+      send(gateway, path, { headers: { authorization: bearer(as), ...headers }, ...options }),
+    write: (path, body, { key = randomUUID(), headers, ...options } = {}) =>
+      self.read(path, {
+        method: 'POST',
+        body: bytesOf(body),
+        headers: {
+          'content-type': 'application/json',
+          'idempotency-key': key ?? undefined,
+          ...headers,
+        },
+        ...options,
+      }),
+    /** A write that does not wait for a person. */
+    ask: (path, body, options) =>
+      self.write(path, body, { headers: { prefer: 'wait=0' }, ...options }),
+    asgard: (path, { as = 'admin', body, ...options } = {}) =>
+      send(asgard, path, {
+        ca: readFileSync(ca),
+        method: body === undefined ? 'GET' : 'POST',
+        body: bytesOf(body),
+        headers: { authorization: bearer(as), 'content-type': 'application/json' },
+        ...options,
+      }),
+    decide: (approvalId, decision, as = 'sigrun') =>
+      self.asgard(`/v1/approvals/${approvalId}`, { as, body: { decision } }),
+    /** Waits for the pending approval of a request with this body. */
+    pending: (body) =>
+      until(async () => {
+        const { approvals } = (await self.asgard('/v1/approvals?state=pending&limit=1000')).json;
+        return approvals.find(({ request }) => request.body === bytesOf(body));
+      }),
+    recordsOf: async ({ requestId }) =>
+      (await self.asgard(`/v1/audit?order=asc&requestId=${requestId}`)).json.records,
+    receiptOf: async ({ outcomeId }) => (await self.asgard(`/v1/receipts/${outcomeId}`)).json,
+    /** Waits until every replica passes reads again. */
+    untilFlowing: () =>
+      until(async () =>
+        (await times(8, () => self.read('/records/flowing'))).every(({ status }) => status === 200),
+      ),
+    async sql(text, values) {
+      const connection = new pg.Client(databaseUrl);
+      await connection.connect();
+      try {
+        return (await connection.query(text, values)).rows;
+      } finally {
+        await connection.end();
+      }
+    },
+  };
+  return self;
+}
+
+/** How many answers each gate replica has given. */
+export function answersByReplica(stack) {
+  return Promise.all(
+    stack.info().probes.gate.map(async (origin) => {
+      const { text } = await send(origin, '/metrics');
+      return [...text.matchAll(/^norngate_decisions_total\S* (\d+)/gm)].reduce(
+        (sum, [, count]) => sum + Number(count),
+        0,
+      );
+    }),
+  );
+}
