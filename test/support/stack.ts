@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
+import { parse } from 'yaml';
 import { configuration, keyOf, toYaml, UPSTREAM_TOKEN } from './config.ts';
 import { send } from './http.ts';
 import { startNorngate, tempFolder } from './processes.ts';
@@ -106,4 +107,14 @@ export function answersByReplica(stack) {
       );
     }),
   );
+}
+
+export function envoyConfig(stack) {
+  return parse(readFileSync(join(stack.state, 'envoy.yaml'), 'utf8'));
+}
+
+export async function envoyStat(stack, name) {
+  const socketPath = envoyConfig(stack).admin.address.pipe.path;
+  const { text } = await send('http://envoy', `/stats?filter=^${name}$`, { socketPath });
+  return Number(text.split(': ')[1]);
 }

@@ -26,7 +26,7 @@ export async function startUpstream(create = createServer) {
     on: (path, handler, method = 'write') => handlers.set(`${method} ${path}`, handler),
     writes: (path) => seen.filter(({ method, url }) => method !== 'GET' && (!path || url === path)),
   };
-  const server = create(async (incoming, response) => {
+  const answer = async (incoming, response) => {
     const body = await buffer(incoming).catch(() => undefined);
     const { method, url, headers, trailers } = incoming;
     const request = { method, url, headers, trailers, body };
@@ -37,6 +37,7 @@ export async function startUpstream(create = createServer) {
     response.statusCode = method === 'GET' && state === null ? 404 : 200;
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify(method === 'GET' ? state : { write: seen.length }));
-  });
+  };
+  const server = create((incoming, response) => void answer(incoming, response));
   return Object.assign(upstream, { url: `http://127.0.0.1:${await listen(server)}` });
 }

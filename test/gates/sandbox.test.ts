@@ -1,0 +1,136 @@
+import { beforeAll, expect, test } from '@jest/globals';
+import { allow } from '../support/config.ts';
+import { expectProblem } from '../support/http.ts';
+import { startStack } from '../support/stack.ts';
+import { times } from '../support/wait.ts';
+
+let stack, upstream;
+beforeAll(async () => {
+  stack = await startStack({
+    replicas: 2,
+    gate: { timeouts: { sandbox: '2s' } },
+    resources: [
+      {
+        type: 'order',
+        path: '/orders',
+        schema: { type: 'object', required: ['email'], properties: { email: { format: 'email' } } },
+      },
+      {
+        type: 'account',
+        path: '/accounts/{id}',
+        sandbox: {
+          mode: 'shadow',
+          mayChange: ['/credit', '/cards/*/label'],
+          invariants: [
+            { name: 'grows-slowly', expr: 'before == null || after.credit <= before.credit + 10' },
+          ],
+        },
+      },
+      { type: 'note', path: '/notes/{id}', sandbox: { mode: 'shadow', precondition: 'none' } },
+    ],
+    rules: ['order', 'account', 'note'].map((type) => allow(type)),
+  });
+  ({ upstream } = stack);
+  upstream.states.set('/accounts/1', {
+    credit: 100,
+    owner: 'secret-owner',
+    cards: { a: { label: 'x', pin: 1 } },
+  });
+  upstream.states.set('/accounts/new', null);
+  upstream.on('/accounts/broken', (response) => response.writeHead(500).end('secret-owner'), 'GET');
+  upstream.on('/accounts/html', (response) => response.end('<p>secret-owner'), 'GET');
+  upstream.on('/accounts/silent', () => {}, 'GET');
+});
+
+const patch = (path, body, options) => stack.write(path, body, { method: 'PATCH', ...options });
+
+test.each([
+  ['a body off its schema', 'schema-violation', () => stack.write('/orders', { email: 'nobody' })],
+  ['no body under a schema', 'schema-violation', () => stack.write('/orders')],
+  [
+    'a form under a schema',
+    'schema-violation',
+    () => stack.write('/orders', 'email=a@b.c', { headers: { 'content-type': 'text/plain' } }),
+  ],
+  [
+    'a method that is not listed',
+    'cannot-rehearse',
+    () => stack.write('/accounts/1', { credit: 1 }),
+  ],
+  [
+    'a JSON Patch',
+    'cannot-rehearse',
+    () => patch('/accounts/1', [], { headers: { 'content-type': 'application/json-patch+json' } }),
+  ],
+  ['a change to another field', 'change-not-allowed', () => patch('/accounts/1', { owner: 'me' })],
+  [
+    'a removal of another field',
+    'change-not-allowed',
+    () => patch('/accounts/1', { cards: { a: null } }),
+  ],
+  [
+    'a PUT that drops fields',
+    'change-not-allowed',
+    () => stack.write('/accounts/1', { credit: 100 }, { method: 'PUT' }),
+  ],
+  [
+    'a DELETE',
+    'change-not-allowed',
+    () => stack.write('/accounts/1', undefined, { method: 'DELETE' }),
+  ],
+  ['a broken invariant', 'invariant-broken', () => patch('/accounts/1', { credit: 111 })],
+  [
+    'an invariant that cannot be judged',
+    'invariant-broken',
+    () => patch('/accounts/1', { credit: null }),
+  ],
+  [
+    'a resource that cannot be read',
+    'rehearsal-failed',
+    () => patch('/accounts/broken', { credit: 1 }),
+  ],
+  ['a resource that is not JSON', 'rehearsal-failed', () => patch('/accounts/html', { credit: 1 })],
+  ['a read that never ends', 'rehearsal-timeout', () => patch('/accounts/silent', { credit: 1 })],
+])('%s fails the sandbox: %s', async (_name, reason, request) => {
+  const writesBefore = upstream.writes().length;
+  const answer = await request();
+  expectProblem(answer, 500, reason, { gate: 'sandbox' });
+  expect(answer.text).not.toContain('secret-owner');
+  expect((await stack.recordsOf(answer)).at(-1)).toMatchObject({ gate: 'sandbox', reason });
+  expect(upstream.writes()).toHaveLength(writesBefore);
+});
+
+test.each([
+  ['a body that fits', () => stack.write('/orders', { email: 'a@example.com' })],
+  [
+    'a change below a wildcard',
+    () => patch('/accounts/1', { credit: 110, cards: { a: { label: 'y' } } }),
+  ],
+  ['a new resource', () => stack.write('/accounts/new', { credit: 500 }, { method: 'PUT' })],
+])('%s passes', async (_name, request) => {
+  expect((await request()).status).toBe(200);
+});
+
+test('a failed rehearsal leaves its key free', async () => {
+  await patch('/accounts/1', { credit: 111 }, { key: 'again' });
+  expect((await patch('/accounts/1', { credit: 101 }, { key: 'again' })).status).toBe(200);
+});
+
+test.each([
+  ['/accounts/strong', '"v1"', undefined, '"v1"'],
+  ['/accounts/weak', 'W/"v1"', undefined, undefined],
+  ['/accounts/own', '"v1"', '"mine"', '"mine"'],
+  ['/notes/off', '"v1"', undefined, undefined],
+])('%s with the ETag %s and the If-Match %s is sent under %s', async (path, etag, own, sent) => {
+  upstream.on(path, (response) => response.writeHead(200, { etag }).end('{"credit":1}'), 'GET');
+  await patch(path, { credit: 2 }, { headers: { 'if-match': own } });
+  expect(upstream.writes(path).map(({ headers }) => headers['if-match'])).toEqual([sent]);
+});
+
+test('no other write comes between a rehearsal and its write', async () => {
+  await times(10, (credit) => patch('/accounts/busy', { credit }));
+  const methods = upstream.seen
+    .filter(({ url }) => url === '/accounts/busy')
+    .map(({ method }) => method);
+  expect(methods.join(' ')).toBe('GET PATCH '.repeat(10).trim());
+});
