@@ -3,12 +3,15 @@ import { hasAnyRole, type Caller } from '../core/identity/caller.ts';
 import { newEntry, type Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Core } from '../core/runtime/core.ts';
+import { openPayload, type ApprovalPayload } from '../core/store/approval-payload.ts';
 import type { Sql } from '../core/store/database.ts';
 import type { ApprovalState, Vote } from '../core/store/moves.ts';
 import type { Tables } from '../core/store/tables.ts';
 import { isAdmin, readsOwnTenant } from './access.ts';
 
-export type Approval = Selectable<Tables['approvals']>;
+export type Approval = Omit<Selectable<Tables['approvals']>, 'sealed_payload'> & {
+  readonly payloadBytes: number;
+};
 
 /** An approval is expired from the moment that its time is up, before any gate has recorded that. */
 const currentState = sql<ApprovalState>`
@@ -18,17 +21,9 @@ const currentState = sql<ApprovalState>`
 function selectApprovals(db: Sql): SelectQueryBuilder<Tables, 'approvals', Approval> {
   return db
     .selectFrom('approvals')
-    .select([
-      'id',
-      'position',
-      'tenant',
-      'principal',
-      'requirements',
-      'votes',
-      'trail',
-      'sealed_payload',
-    ])
-    .select(['created_at', 'expires_at', 'used_by', currentState.as('state')]);
+    .select(['id', 'position', 'tenant', 'principal', 'requirements', 'votes', 'trail'])
+    .select(['created_at', 'expires_at', 'used_by', currentState.as('state')])
+    .select(sql<number>`octet_length(sealed_payload)`.as('payloadBytes'));
 }
 
 /** The rules whose requirement the caller can vote on. */
@@ -66,6 +61,21 @@ export function visibleApprovals(
     if (before !== undefined) query = query.where('position', '<', String(before));
     return query.execute();
   });
+}
+
+/** By approval id. */
+export async function payloadsOf(
+  { database, keyring }: Core,
+  approvals: readonly Approval[],
+): Promise<Map<string, ApprovalPayload>> {
+  if (approvals.length === 0) return new Map();
+  const ids = approvals.map(({ id }) => id);
+  const rows = await database.run((db) =>
+    db.selectFrom('approvals').select(['id', 'sealed_payload']).where('id', 'in', ids).execute(),
+  );
+  return new Map(
+    rows.map(({ id, sealed_payload: sealed }) => [id, openPayload(keyring, id, sealed)]),
+  );
 }
 
 /** An approval of the caller's tenant, whatever the caller's roles. */

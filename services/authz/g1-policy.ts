@@ -6,9 +6,7 @@ import { Refusal } from '../core/problems/refusal.ts';
 import { resolveIntent, resourceName, type Intent } from '../core/request/intent.ts';
 import { parseQuery } from '../core/request/target.ts';
 import type { Check } from './check.ts';
-
-/** Frameworks that honour this parameter would run another method than the one that was judged. */
-const METHOD_OVERRIDE = '_method';
+import { overridesMethod } from './method-override.ts';
 
 /** Finds the realm and resource, and ends G0 with the checks that depend on them. */
 export function locate(snapshot: Snapshot, check: Check, caller: Principal, trail: Trail): Intent {
@@ -25,10 +23,8 @@ export function locate(snapshot: Snapshot, check: Check, caller: Principal, trai
     throw new Refusal('envoy-mismatch');
   }
 
-  if (action === 'read') {
-    if (query && new URLSearchParams(query).has(METHOD_OVERRIDE))
-      throw new Refusal('override-refused');
-  } else {
+  if (overridesMethod(intent)) throw new Refusal('override-refused');
+  if (action !== 'read') {
     for (const name of parseQuery(query).keys()) {
       if (!resource.query.includes(name)) throw new Refusal('query-undeclared');
     }

@@ -2,7 +2,7 @@ import type { Grant } from '../core/envoy/admission.ts';
 import { passGate, type Trail } from '../core/ledger/record.ts';
 import type { Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import { requestDigest, type Intent } from '../core/request/intent.ts';
+import { approvedHeaders, requestDigest, type Intent } from '../core/request/intent.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import { prepareApproval } from './new-approval.ts';
@@ -46,6 +46,7 @@ export async function passApproval(
       name,
       intent.realm.upstream,
       requestDigest(intent),
+      approvedHeaders(intent),
       requirements,
       !!intent.resource.sandbox,
     ]),

@@ -72,7 +72,7 @@ program
   .description("print Envoy's configuration, which holds no secret")
   .addArgument(new Argument('<position>', 'where this Envoy stands').choices(['gateway']))
   .requiredOption('--config <path>', 'a YAML file, or a folder of them')
-  .option('--listen <host:port>', 'where agents connect', '127.0.0.1:8080')
+  .option('--listen <ip:port>', 'where agents connect', '127.0.0.1:8080')
   .option('--tls-cert <file>', 'serve HTTPS with this certificate')
   .option('--tls-key <file>', "that certificate's key")
   .option('--socket <paths...>', 'the socket of each gate', ['/run/norngate/gate.sock'])

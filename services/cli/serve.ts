@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
 import { Secrets } from '../core/config/secrets.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
 import type { Core } from '../core/runtime/core.ts';
@@ -72,9 +73,21 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
   const { loadSigningKey } = await import('../asgard/signing-keys.ts');
   return serveAsgard(core, {
     listen: parseAddress(setting('LISTEN', 'an address', '127.0.0.1:9443')),
-    cert: readFileSync(setting('TLS_CERT', "the PEM file of Asgard's certificate")),
-    key: readFileSync(setting('TLS_KEY', "the PEM file of that certificate's key")),
+    ...readCertificate(),
     signingKey: await withConnection(url, (db) => loadSigningKey(db, signingKeyring)),
     adminKeyHash,
   });
+}
+
+function readCertificate(): { cert: Buffer; key: Buffer } {
+  const cert = readFileSync(setting('TLS_CERT', "the PEM file of Asgard's certificate"));
+  const key = readFileSync(setting('TLS_KEY', "the PEM file of that certificate's key"));
+  try {
+    createSecureContext({ cert, key });
+  } catch (error) {
+    throw new UsageError(
+      `NORNGATE_TLS_CERT and NORNGATE_TLS_KEY are no certificate and its key: ${(error as Error).message}`,
+    );
+  }
+  return { cert, key };
 }

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import type { Address } from './envoy/values.ts';
 
@@ -14,7 +15,7 @@ export function databaseUrl(): string {
 
 export function parseAddress(text: string): Address {
   const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(text) ?? [];
-  if (!host || Number(port) > 65_535)
-    throw new UsageError(`"${text}" is no address. Write HOST:PORT, such as 127.0.0.1:8080.`);
+  if (!host || isIP(host) === 0 || Number(port) > 65_535)
+    throw new UsageError(`"${text}" is no address. Write IP:PORT, such as 127.0.0.1:8080.`);
   return { host, port: Number(port) };
 }

@@ -28,7 +28,7 @@ export interface Attempt {
   readonly key: string;
   readonly digest: string;
   readonly salt: string;
-  /** The resource that it holds. A write to a collection holds none. */
+  /** The resource that it holds. A write to a collection holds none, unless it is rehearsed. */
   readonly turn: string | undefined;
   readonly counters: readonly string[];
   readonly grant: string | undefined;
@@ -52,7 +52,10 @@ export function newAttempt({ intent, key, limits, grant, trail }: Write): Attemp
     key,
     digest: requestDigest(intent),
     salt: randomUUID(),
-    turn: intent.id === '' ? undefined : sha256Hex(`${intent.realm.name}/${resourceName(intent)}`),
+    turn:
+      intent.id === '' && !intent.resource.sandbox
+        ? undefined
+        : sha256Hex(`${intent.realm.name}/${resourceName(intent)}`),
     counters: limits.map(({ counter }) => counter),
     grant: grant?.id,
     trail,

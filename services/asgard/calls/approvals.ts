@@ -2,16 +2,20 @@ import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
 import type { Trail } from '../../core/ledger/record.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
-import { openPayload } from '../../core/store/approval-payload.ts';
+import type { ApprovalPayload } from '../../core/store/approval-payload.ts';
 import { readsPayloadsOf } from '../access.ts';
 import {
   approvalInTenant,
+  payloadsOf,
   rulesToVoteOn,
   visibleApprovals,
   vote,
   type Approval,
 } from '../approvals.ts';
 import { nextCursor, noInput, pageInput, parseInput, type Asgard, type Call } from '../call.ts';
+
+/** A page ends early once its payloads come to this. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
 const listQuery = z.strictObject({
   state: z.enum(['pending', 'approved', 'denied', 'expired']).optional(),
@@ -30,12 +34,15 @@ export const listApprovals: Call = {
       before: cursor,
       limit: limit + 1,
     });
+    let bytes = 0;
+    const page = approvals.slice(0, limit).filter((approval, at) => {
+      if (seesPayload(caller, approval)) bytes += approval.payloadBytes;
+      return at === 0 || bytes <= MAX_PAGE_BYTES;
+    });
+    const positions = approvals.map(({ position }) => position);
     return {
-      approvals: approvals.slice(0, limit).map((approval) => shownTo(asgard, caller, approval)),
-      nextCursor: nextCursor(
-        approvals.map(({ position }) => position),
-        limit,
-      ),
+      approvals: await shownTo(asgard, caller, page),
+      nextCursor: nextCursor(positions, page.length),
     };
   },
 };
@@ -47,7 +54,7 @@ export const getApproval: Call = {
   async handle(asgard, { caller, id, query }) {
     parseInput(noInput, query);
     const [approval] = await visibleApprovals(asgard, caller, { id, limit: 1 });
-    if (approval) return shownTo(asgard, caller, approval);
+    if (approval) return showOne(asgard, caller, approval);
     await approvalInTenant(asgard, caller, id);
     throw new Refusal('role-missing');
   },
@@ -60,18 +67,36 @@ export const decideApproval: Call = {
   async handle(asgard, { caller, id, query, body }) {
     parseInput(noInput, query);
     const { decision } = parseInput(decisionBody, body);
-    return shownTo(asgard, caller, await vote(asgard, caller, id, decision));
+    return showOne(asgard, caller, await vote(asgard, caller, id, decision));
   },
 };
 
 /** Only approvers and auditors see the payload. Never the caller: a preview is upstream state. */
-function shownTo({ keyring }: Asgard, caller: Caller, approval: Approval): object {
+function seesPayload(caller: Caller, approval: Approval): boolean {
+  if (caller.name === approval.principal) return false;
+  return rulesToVoteOn(caller, approval).length > 0 || readsPayloadsOf(caller, approval.tenant);
+}
+
+async function shownTo(
+  asgard: Asgard,
+  caller: Caller,
+  approvals: readonly Approval[],
+): Promise<object[]> {
+  const payloads = await payloadsOf(
+    asgard,
+    approvals.filter((approval) => seesPayload(caller, approval)),
+  );
+  return approvals.map((approval) => shown(approval, payloads.get(approval.id)));
+}
+
+async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Promise<object> {
+  const [one] = await shownTo(asgard, caller, [approval]);
+  return one as object;
+}
+
+function shown(approval: Approval, payload: ApprovalPayload | undefined): object {
   const { id, tenant, principal } = approval;
   const { requestId, realm, resource, action } = JSON.parse(approval.trail) as Trail;
-  const seesPayload =
-    caller.name !== principal &&
-    (rulesToVoteOn(caller, approval).length > 0 || readsPayloadsOf(caller, tenant));
-  const payload = seesPayload ? openPayload(keyring, id, approval.sealed_payload) : undefined;
   return {
     approvalId: id,
     state: approval.state,

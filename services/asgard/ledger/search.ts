@@ -21,6 +21,10 @@ type Term = [field: Searchable, value: string];
 export async function searchLedger(database: Database, search: Search): Promise<LedgerRecord[]> {
   const terms = Object.entries(search.equals).filter(([, value]) => value !== undefined) as Term[];
   const step = search.order === 'asc' ? 1 : -1;
+  // The last block fills while it is read. Going on to the next would pass over what came in between.
+  const { size } = await database.run((db) =>
+    db.selectFrom('ledger_head').select('size').executeTakeFirstOrThrow(),
+  );
   const found: LedgerRecord[] = [];
   let start = search.after === undefined ? undefined : Math.floor(search.after / BLOCK_RECORDS);
   // Few blocks at first, as most searches end in them.
@@ -33,7 +37,9 @@ export async function searchLedger(database: Database, search: Search): Promise<
       const candidates = await candidateBlocks(db, search, terms, start, count);
       return { blocks: candidates, records: await readBlocks(db, candidates, terms) };
     });
-    const matching = records.filter((record) => matches(record, search, terms));
+    const matching = records.filter(
+      (record) => record.index < Number(size) && matches(record, search, terms),
+    );
     found.push(...matching.toSorted((a, b) => (a.index - b.index) * step));
     if (blocks.length < count) break;
     start = (blocks.at(-1) as number) + step;

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { Realm } from '../../core/config/snapshot.ts';
-import { socketAddress, typed, type Config } from './values.ts';
+import { HEALTH_CHECK_MS } from '../../core/envoy/contract.ts';
+import { seconds, socketAddress, typed, type Config } from './values.ts';
 
 export const AUTHZ_CLUSTER = 'authz';
 export const COMMIT_CLUSTER = 'commit';
@@ -37,8 +38,8 @@ export function gateCluster(name: string, sockets: readonly string[]): Config {
       {
         grpc_health_check: {},
         timeout: '3s',
-        interval: '0.25s',
-        no_traffic_interval: '0.25s',
+        interval: seconds(HEALTH_CHECK_MS),
+        no_traffic_interval: seconds(HEALTH_CHECK_MS),
         healthy_threshold: 1,
         unhealthy_threshold: 1,
       },

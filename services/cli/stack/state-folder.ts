@@ -4,19 +4,25 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { socketAnswers } from '../../core/runtime/socket-answers.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
 
 /** Marks a folder that users share, such as /tmp. */
 const STICKY = 0o1000;
+const MARK = '.norngate';
+/** What a stack writes or deletes, and so must not find in a folder that is not marked as its own. */
+const OUR_NAMES =
+  /^(lock|logs|example|postgres|admin-token|(signing-)?keyring|stack\.json|env\.sh|envoy\.yaml|(ca|asgard|mesh)(-key)?\.pem)$/;
 
 /** Where a local stack keeps its keys, database and logs between runs. Only its owner can enter. */
 export class StateFolder {
@@ -37,7 +43,7 @@ export class StateFolder {
       const ours = state.socket('lock');
       await once(lock.listen(ours), 'listening');
       const holder = state.keep('lock', () => ours);
-      if (holder !== ours && (await answers(holder))) {
+      if (holder !== ours && (await socketAnswers(holder))) {
         throw new UsageError(
           `NornGate is already running in ${state.path()}. Stop it, or use another --state-dir.`,
         );
@@ -91,16 +97,13 @@ function makePrivate(folder: string): string {
   if (uid !== process.getuid?.() || mode & STICKY) {
     throw new UsageError(`${folder} is not yours alone. Give --state-dir a folder of its own.`);
   }
+  const names = readdirSync(folder);
+  const inTheWay = names.includes(MARK) ? undefined : names.find((name) => OUR_NAMES.test(name));
+  if (inTheWay)
+    throw new UsageError(
+      `${join(folder, inTheWay)} would be overwritten. Give --state-dir a folder of its own.`,
+    );
+  writeFileSync(join(folder, MARK), '');
   chmodSync(folder, 0o700);
   return folder;
-}
-
-function answers(socket: string): Promise<boolean> {
-  const probe = connect(socket);
-  return once(probe, 'connect')
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => probe.destroy());
 }

@@ -7,6 +7,7 @@ import {
   isSeq,
   LineCounter,
   parseAllDocuments,
+  visit,
   type Document,
 } from 'yaml';
 import { UsageError } from '../runtime/usage-error.ts';
@@ -65,6 +66,14 @@ function readSources(file: string): Source[] {
     const [error] = [...yaml.errors, ...yaml.warnings];
     if (error)
       throw new ConfigError(`${file}:${lines.linePos(error.pos[0]).line}: ${error.message}`);
+    visit(yaml, {
+      Scalar(_key, { value, range }) {
+        if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
+        const advice =
+          'this number would be rounded. Write it as text, or compare with it in a condition';
+        throw new ConfigError(`${file}:${lines.linePos(range?.[0] ?? 0).line}: ${advice}`);
+      },
+    });
     // Through JSON, so that what is checked here is what a gate reads back from Postgres.
     const toJson = (): unknown => JSON.parse(JSON.stringify(yaml.toJS()));
     const value = inFile(`${file}:${lines.linePos(yaml.range[0]).line}`, toJson);

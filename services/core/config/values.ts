@@ -1,8 +1,7 @@
 import { isIP } from 'node:net';
-import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
-import formats from 'ajv-formats';
 import { RE2JS } from 're2js';
 import { z } from 'zod';
+import { compileJsonSchema } from './json-schema.ts';
 
 /** A value that a function turns into its working form. What the function throws is the message. */
 export function compiled<I, O>(input: z.ZodType<I>, compile: (value: I) => O): z.ZodType<O> {
@@ -95,35 +94,4 @@ export const pointer = compiled(z.string(), (text) => {
   return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
 });
 
-/** Patterns run on RE2, so that no body can make a schema backtrack. */
-const linearRegExp = Object.assign(
-  (source: string) => {
-    const regex = RE2JS.compile(RE2JS.translateRegExp(source));
-    return { test: (text: string) => regex.matcher(text).find(), toString: () => source };
-  },
-  { code: 'RE2JS' },
-);
-
-let ajv: Ajv2020 | undefined;
-
-export const jsonSchema = compiled(
-  z.record(z.string(), z.unknown()),
-  (schema): ValidateFunction => {
-    // An asynchronous validator returns a promise, which would pass for success.
-    if ('$async' in schema) throw new Error('$async is not supported');
-    ajv ??= formats.default(
-      new Ajv2020({
-        strictTypes: false,
-        strictTuples: false,
-        ownProperties: true,
-        code: { regExp: linearRegExp },
-      }),
-    ) as Ajv2020;
-    try {
-      return ajv.compile(schema);
-    } finally {
-      // Otherwise Ajv keeps the schemas of every snapshot.
-      ajv.removeSchema();
-    }
-  },
-);
+export const jsonSchema = compiled(z.record(z.string(), z.unknown()), compileJsonSchema);

@@ -11,3 +11,6 @@ export const AUTHZ_FILTER = 'envoy.filters.http.ext_authz';
 
 /** Marks commit's answers, so that Envoy's mappers leave them as they are. */
 export const OUR_REPLY = 'norngate';
+
+/** How often Envoy asks each gate whether it serves. */
+export const HEALTH_CHECK_MS = 250;

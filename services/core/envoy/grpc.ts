@@ -1,4 +1,5 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import * as grpc from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
@@ -6,6 +7,9 @@ import { MAX_BODY_BYTES } from '../config/schema.ts';
 import type { Header } from '../request/answer.ts';
 import { joinHeaders, type RequestHeaders } from '../request/headers.ts';
 import { packageFile } from '../runtime/package-file.ts';
+import { socketAnswers } from '../runtime/socket-answers.ts';
+import { UsageError } from '../runtime/usage-error.ts';
+import { HEALTH_CHECK_MS } from './contract.ts';
 
 export interface GrpcService {
   readonly definition: grpc.ServiceDefinition;
@@ -34,6 +38,7 @@ export function readHeaders(list: HeaderList | undefined): RequestHeaders {
 }
 
 const SERVING = { status: 1 };
+const NOT_SERVING = { status: 2 };
 
 /**
  * Serves on a Unix socket that only this user and group can open. Whoever can call these services
@@ -48,18 +53,25 @@ export async function serveGrpc(
     // An admission carries the body in base64.
     'grpc.max_receive_message_length': 2 * MAX_BODY_BYTES,
   });
+  let health = SERVING;
   for (const { definition, handlers } of services) server.addService(definition, handlers);
   server.addService(serviceDefinition('health.proto', 'grpc.health.v1.Health'), {
-    Check: (_call: unknown, respond: grpc.sendUnaryData<typeof SERVING>) => respond(null, SERVING),
+    Check: (_call: unknown, respond: grpc.sendUnaryData<typeof SERVING>) => respond(null, health),
   });
 
-  rmSync(socket, { force: true });
+  if (await socketAnswers(socket)) throw new UsageError(`Another gate is serving on ${socket}.`);
+  if (statSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
   await promisify(server.bindAsync.bind(server))(
     `unix:${socket}`,
     grpc.ServerCredentials.createInsecure(),
-  );
+  ).catch((error: Error) => {
+    throw new UsageError(`Cannot serve on ${socket}: ${error.message}`);
+  });
   chmodSync(socket, 0o660);
   return async () => {
+    // Calls keep coming until Envoy has heard of it.
+    health = NOT_SERVING;
+    await sleep(3 * HEALTH_CHECK_MS);
     await promisify(server.tryShutdown.bind(server))();
     await Promise.all(services.map(async ({ drained }) => drained?.()));
   };

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from './json.ts';
 
-export const MAX_JSON_DEPTH = 64;
+const MAX_DEPTH = 64;
+/** As many as 1 MiB can hold. Each takes far more memory than its two bytes. */
+const MAX_CONTAINERS = 2 ** 19;
 
 export interface StrictJson {
   readonly value: Json;
@@ -44,6 +46,7 @@ function scan(text: string): Scan {
   const hugeNumbers: [number, number][] = [];
   let members = 0;
   let depth = 0;
+  let containers = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text[at] as string;
     if (char === '"') {
@@ -51,7 +54,9 @@ function scan(text: string): Scan {
     } else if (char === ':') {
       members++;
     } else if (char === '{' || char === '[') {
-      if (++depth > MAX_JSON_DEPTH) throw new SyntaxError(`it nests past ${MAX_JSON_DEPTH} levels`);
+      if (++depth > MAX_DEPTH) throw new SyntaxError(`it nests past ${MAX_DEPTH} levels`);
+      if (++containers > MAX_CONTAINERS)
+        throw new SyntaxError(`it has over ${MAX_CONTAINERS} objects and arrays`);
     } else if (char === '}' || char === ']') {
       depth--;
     } else if (char === '-' || (char >= '0' && char <= '9')) {
@@ -78,7 +83,7 @@ function countKeys(value: Json | undefined, found: { count: number; hasCaseClash
 }
 
 /** Both directions, as Go's parser also takes the long s for "s" and the Kelvin sign for "k". */
-function foldCase(key: string): string {
+export function foldCase(key: string): string {
   return key.toWellFormed().toUpperCase().toLowerCase();
 }
 

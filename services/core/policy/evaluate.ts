@@ -2,6 +2,7 @@ import type { Rule } from '../config/schema.ts';
 import { hasAnyRole } from '../identity/caller.ts';
 import { Refusal } from '../problems/refusal.ts';
 import type { Intent } from '../request/intent.ts';
+import { interruptible } from '../runtime/interrupt.ts';
 import type { Charge } from '../store/moves.ts';
 import type { Condition } from './condition.ts';
 import { RequestFacts } from './facts.ts';
@@ -28,11 +29,18 @@ export function evaluateRules(intent: Intent): Permit {
   const facts = new RequestFacts(intent);
   const evaluate = <T>(rule: Rule, condition: Condition<T>): T => {
     const variables = facts.for(condition);
-    try {
-      return condition.evaluate(variables);
-    } catch {
-      throw new Refusal('condition-error', { rule: rule.name });
-    }
+    const { body, target } = intent.request;
+    return interruptible(
+      (condition.readsBody ? body.length : 0) + target.length,
+      'policy-timeout',
+      () => {
+        try {
+          return condition.evaluate(variables);
+        } catch {
+          throw new Refusal('condition-error', { rule: rule.name });
+        }
+      },
+    );
   };
 
   const matching = intent.snapshot.rules.filter(

@@ -1,4 +1,5 @@
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from '../json/json.ts';
+import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { requireInspectable } from '../request/body.ts';
 import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
@@ -65,11 +66,26 @@ function bodyFact(intent: Intent): unknown {
   return body.kind === 'json' ? toCel(body.value) : null;
 }
 
+/** A key that is there in another case is not absent: some upstreams would read it. */
+class JsonMap extends Map<string, unknown> {
+  override get(key: unknown): unknown {
+    const value = super.get(key as string);
+    if (value !== undefined || typeof key !== 'string') return value;
+    const folded = foldCase(key);
+    for (const other of this.keys()) {
+      if (foldCase(other) === folded) throw new Error('a key is spelled in another case');
+    }
+    return undefined;
+  }
+}
+// The library tells types apart by their constructor.
+JsonMap.prototype.constructor = Map;
+
 /** Maps, because the library takes an object with a "constructor" key for an instance. */
 export function toCel(value: Json): unknown {
   if (isJsonArray(value)) return Array.from(value, toCel);
   if (isJsonObject(value)) {
-    return new Map(Object.entries(value).map(([key, member]) => [key, toCel(member)]));
+    return new JsonMap(Object.entries(value).map(([key, member]) => [key, toCel(member)]));
   }
   // Any other huge number stays a type that CEL does not know, so that reading it is an error.
   const isInteger = value instanceof HugeNumber && /^-?\d{1,40}$/.test(value.text);

@@ -58,7 +58,7 @@ export const PROBLEMS = {
       'no-matching-rule': 'No rule allows this request. Do not retry it; ask the operator.',
       'denied-by-rule': 'A rule forbids this request. Do not retry it.',
       'condition-error':
-        'A rule could not judge this request. Check that it has the fields that the API needs.',
+        'A rule could not judge this request. Check its fields: their names, case and types.',
       'body-unreadable':
         'A rule reads this body. Send it as JSON, with "Content-Type: application/json".',
       'limit-exceeded':
@@ -138,7 +138,7 @@ export const PROBLEMS = {
     reasons: {
       'schema-violation': "The body does not fit the resource's schema. Correct it.",
       'cannot-rehearse':
-        'The sandbox cannot rehearse this method or media type. Send a JSON write that it supports.',
+        'The sandbox cannot rehearse this write. Check its method, its media type and the case of its keys.',
       'change-not-allowed':
         'The write would change a field that it may not. Change only the allowed fields.',
       'invariant-broken': 'The write would break an invariant. Change the request.',

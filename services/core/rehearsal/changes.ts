@@ -2,8 +2,11 @@ import { canonicalJson } from '../json/canonical-json.ts';
 import { isJsonArray, isJsonObject, type Json } from '../json/json.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 
-/** The tokens of a JSON pointer. In a pattern, `*` stands for any one token. */
-export type Path = readonly string[];
+/** JSON pointers, as their tokens. `*` stands for any one token, and each covers what lies below. */
+export type Patterns = readonly (readonly string[])[];
+
+/** Pointers repeat their keys, so a list of them can be far larger than the write. */
+const MAX_LISTED_CHARACTERS = 64 * 1024;
 
 function members(value: Json | undefined): Map<string, Json> {
   return new Map(isJsonObject(value) || isJsonArray(value) ? Object.entries(value) : []);
@@ -14,45 +17,66 @@ function shapeOf(value: Json | undefined): 'object' | 'array' | 'scalar' | 'abse
   return isJsonObject(value) ? 'object' : isJsonArray(value) ? 'array' : 'scalar';
 }
 
-/** The deepest places at which two values differ. */
-export function changedPaths(
+function coversAll(patterns: Patterns): boolean {
+  return patterns.some((tokens) => tokens.length === 0);
+}
+
+function below(patterns: Patterns, key: string): Patterns {
+  return patterns
+    .filter(([first]) => first === '*' || first === key)
+    .map((tokens) => tokens.slice(1));
+}
+
+/** The deepest places at which two values differ, but for those that `except` covers. */
+function* differences(
   before: Json | undefined,
   after: Json | undefined,
-  path: Path = [],
-): Path[] {
-  if (before === after) return [];
+  except: Patterns,
+  pointer = '',
+): Generator<string> {
+  if (before === after || coversAll(except)) return;
   const shapes = new Set([shapeOf(before), shapeOf(after)]);
   const addedOrRemoved = shapes.delete('absent');
   if (shapes.size !== 1 || shapes.has('scalar')) {
-    return !addedOrRemoved && canonicalJson(before) === canonicalJson(after) ? [] : [path];
+    if (addedOrRemoved || canonicalJson(before) !== canonicalJson(after)) yield pointer;
+    return;
   }
   const [old, now] = [members(before), members(after)];
   const keys = new Set([...old.keys(), ...now.keys()]);
-  if (keys.size === 0 && addedOrRemoved) return [path];
-  return [...keys].flatMap((key) => changedPaths(old.get(key), now.get(key), [...path, key]));
+  if (keys.size === 0 && addedOrRemoved) yield pointer;
+  for (const key of keys) {
+    const token = key.replaceAll('~', '~0').replaceAll('/', '~1');
+    yield* differences(old.get(key), now.get(key), below(except, key), `${pointer}/${token}`);
+  }
 }
 
-/** Whether some pattern names this place, or one above it. */
-export function isCovered(path: Path, patterns: readonly Path[]): boolean {
-  return patterns.some(
-    (pattern) =>
-      pattern.length <= path.length &&
-      pattern.every((token, at) => token === '*' || token === path[at]),
-  );
+/** Here and below, null is a resource that does not exist. */
+export function differsOutside(before: Json, after: Json, patterns: Patterns): boolean {
+  return !differences(before ?? undefined, after ?? undefined, patterns).next().done;
 }
 
-export function toPointer(path: Path): string {
-  return path.map((token) => `/${token.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+/** Too many to list are given as the one pointer to the whole resource. */
+export function changedPointers(before: Json, after: Json): string[] {
+  const pointers: string[] = [];
+  let characters = 0;
+  for (const pointer of differences(before ?? undefined, after ?? undefined, [])) {
+    characters += pointer.length;
+    if (characters > MAX_LISTED_CHARACTERS) return [''];
+    pointers.push(pointer);
+  }
+  return pointers;
 }
 
 /** Tells states of a resource apart, but for the places that change by themselves. */
-export function stateDigest(state: Json, ignore: readonly Path[], salt: string): string {
-  const steady = (value: Json, path: Path): Json => {
-    const kept = [...members(value)]
-      .filter(([key]) => !isCovered([...path, key], ignore))
-      .map(([key, member]) => [key, steady(member, [...path, key])] as const);
-    if (isJsonArray(value)) return kept.map(([, member]) => member);
-    return isJsonObject(value) ? Object.fromEntries(kept) : value;
-  };
-  return sha256Hex(salt, canonicalJson(steady(state, [])));
+export function stateDigest(state: Json, ignore: Patterns, salt: string): string {
+  return sha256Hex(salt, canonicalJson(without(state, ignore)));
+}
+
+function without(value: Json, patterns: Patterns): Json {
+  if (patterns.length === 0) return value;
+  const kept = [...members(value)]
+    .filter(([key]) => !coversAll(below(patterns, key)))
+    .map(([key, member]) => [key, without(member, below(patterns, key))] as const);
+  if (isJsonArray(value)) return kept.map(([, member]) => member);
+  return isJsonObject(value) ? Object.fromEntries(kept) : value;
 }

@@ -7,15 +7,16 @@ import { Refusal } from '../problems/refusal.ts';
 import { headerOf } from '../request/answer.ts';
 import { requireInspectable } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
-import type { Preview } from '../store/approval-payload.ts';
+import { interruptible } from '../runtime/interrupt.ts';
 import { outgoingHeaders } from '../upstream/headers.ts';
 import { send } from '../upstream/send.ts';
-import { changedPaths, isCovered, toPointer } from './changes.ts';
-import { shadowOf } from './shadow.ts';
+import { applyToCopy, effectOf } from './shadow.ts';
 
 const MAX_RESOURCE_BYTES = 1024 * 1024;
 
-export interface Rehearsed extends Preview {
+export interface Rehearsed {
+  readonly before: Json;
+  readonly after: Json;
   /** The resource's strong ETag, if it has one. */
   readonly etag: string | undefined;
 }
@@ -37,12 +38,14 @@ export function checkWrite(intent: Intent): void {
   if (schema && !isBareDelete) {
     if (body.kind !== 'json')
       throw schemaViolation('it is not JSON with "Content-Type: application/json"');
-    if (!schema(body.rounded)) {
+    if (
+      !interruptible(intent.request.body.length, 'rehearsal-timeout', () => schema(body.rounded))
+    ) {
       const [error] = schema.errors ?? [];
       throw schemaViolation(`${error?.instancePath || 'it'} ${error?.message}`);
     }
   }
-  if (sandbox) shadowOf(intent, sandbox);
+  if (sandbox) effectOf(intent, sandbox);
 }
 
 function schemaViolation(fault: string): Refusal {
@@ -60,23 +63,19 @@ export async function rehearse(
   sandbox: Sandbox,
   reading: Reading,
 ): Promise<Rehearsed> {
-  const { before, etag } = await readResource(intent, reading);
+  const { before, etag, bytes } = await readResource(intent, reading);
   reading.onRead?.(before);
-  const after = shadowOf(intent, sandbox)(before);
-  const changed = changedPaths(before ?? undefined, after ?? undefined).filter(
-    (path) => !isCovered(path, sandbox.ignore),
+  const after = applyToCopy(before, effectOf(intent, sandbox), sandbox);
+  interruptible(bytes + intent.request.body.length, 'rehearsal-timeout', () =>
+    checkInvariants(intent, sandbox, before, after),
   );
-  const { mayChange } = sandbox;
-  if (mayChange && !changed.every((path) => isCovered(path, mayChange)))
-    throw new Refusal('change-not-allowed');
-  checkInvariants(intent, sandbox, before, after);
-  return { before, after, changed: changed.map(toPointer), etag };
+  return { before, after, etag };
 }
 
 async function readResource(
   intent: Intent,
   { requestId, secrets }: Reading,
-): Promise<Pick<Rehearsed, 'before' | 'etag'>> {
+): Promise<Omit<Rehearsed, 'after'> & { bytes: number }> {
   const { realm, request } = intent;
   // Without the caller's conditional headers, which could turn the read into a 304 or a part.
   const headers = outgoingHeaders(
@@ -99,13 +98,14 @@ async function readResource(
     );
   }
   const { answer } = sent;
-  if (answer.status === 404) return { before: null, etag: undefined };
+  if (answer.status === 404) return { before: null, etag: undefined, bytes: 0 };
   if (answer.status !== 200) throw new Refusal('rehearsal-failed');
   const etag = headerOf(answer, 'etag');
   try {
     return {
       before: readStrictJson(answer.body).value,
       etag: etag?.startsWith('"') ? etag : undefined,
+      bytes: answer.body.length,
     };
   } catch {
     throw new Refusal('rehearsal-failed');
@@ -113,6 +113,7 @@ async function readResource(
 }
 
 function checkInvariants(intent: Intent, { invariants }: Sandbox, before: Json, after: Json): void {
+  if (invariants.length === 0) return;
   const facts = new RequestFacts(intent);
   const states = { before: toCel(before), after: toCel(after) };
   for (const { name, expr } of invariants) {

@@ -1,32 +1,70 @@
 import type { Sandbox } from '../config/schema.ts';
 import { isJsonObject, type Json } from '../json/json.ts';
+import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { mediaTypeOf } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
+import { differsOutside } from './changes.ts';
 
 /** The media types whose meaning is plain. A JSON Patch, for one, is not a merge. */
 const PLAIN_JSON = ['application/json', 'application/merge-patch+json', 'application/vnd.api+json'];
 
-/** What the write would make of the resource. Null is a resource that does not exist. */
-export function shadowOf(intent: Intent, sandbox: Sandbox): (before: Json) => Json {
+type Effect = { readonly kind: 'replace' | 'merge'; readonly value: Json };
+
+/** Refuses a write whose effect the sandbox cannot tell. */
+export function effectOf(intent: Intent, sandbox: Sandbox): Effect {
   const { method, headers } = intent.request;
   if (!sandbox.methods.some((listed) => listed === method)) throw new Refusal('cannot-rehearse');
-  if (method === 'DELETE') return () => null;
+  if (method === 'DELETE') return { kind: 'replace', value: null };
   const body = intent.body();
   if (body.kind !== 'json' || !PLAIN_JSON.includes(mediaTypeOf(headers)))
     throw new Refusal('cannot-rehearse');
-  if (method === 'PUT') return () => body.value;
+  if (method === 'PUT') return { kind: 'replace', value: body.value };
   if (!isJsonObject(body.value)) throw new Refusal('cannot-rehearse');
-  return (before) => mergePatch(before, body.value);
+  return { kind: 'merge', value: body.value };
+}
+
+/** What the write would make of the resource, if it may. Null is a resource that does not exist. */
+export function applyToCopy(
+  before: Json,
+  { kind, value }: Effect,
+  { mayChange, ignore }: Sandbox,
+): Json {
+  if (kind === 'replace') {
+    // A whole resource must say something of the fields that change by themselves.
+    if (mayChange && differsOutside(before, value, [...mayChange, ...ignore]))
+      throw new Refusal('change-not-allowed');
+    return value;
+  }
+  if (respellsKey(before, value)) throw new Refusal('cannot-rehearse');
+  const after = mergePatch(before, value);
+  // A null removes its field upstream even where the read does not show that field.
+  const states = [after, mergePatch(before, value, { keepNulls: true })];
+  if (mayChange && states.some((state) => differsOutside(before, state, mayChange)))
+    throw new Refusal('change-not-allowed');
+  return after;
+}
+
+/** Some upstreams would take "Credit" for the resource's "credit", where the copy gains a field. */
+function respellsKey(target: Json | undefined, patch: Json): boolean {
+  if (!isJsonObject(target) || !isJsonObject(patch)) return false;
+  const folded = new Set(Object.keys(target).map(foldCase));
+  return Object.entries(patch).some(([key, value]) =>
+    Object.hasOwn(target, key) ? respellsKey(target[key], value) : folded.has(foldCase(key)),
+  );
 }
 
 /** RFC 7386. */
-export function mergePatch(target: Json | undefined, patch: Json): Json {
+export function mergePatch(
+  target: Json | undefined,
+  patch: Json,
+  { keepNulls = false } = {},
+): Json {
   if (!isJsonObject(patch)) return patch;
   const merged = new Map(isJsonObject(target) ? Object.entries(target) : []);
   for (const [key, value] of Object.entries(patch)) {
-    if (value === null) merged.delete(key);
-    else merged.set(key, mergePatch(merged.get(key), value));
+    if (value === null && !keepNulls) merged.delete(key);
+    else merged.set(key, mergePatch(merged.get(key), value, { keepNulls }));
   }
   return Object.fromEntries(merged);
 }

@@ -34,7 +34,7 @@ export interface Intent {
   /** Decoded, so that no other spelling escapes a condition. */
   readonly path: string;
   readonly query: string;
-  /** Read on first use. */
+  /** Do not keep what it gives: parsed, a body can take fifty times its size. */
   readonly body: () => Body;
 }
 
@@ -56,7 +56,7 @@ export function resolveIntent(
   }
   const action = resource.actions.get(request.method);
   if (!action) throw new Refusal('method-unsupported');
-  let body: Body | undefined;
+
   return {
     snapshot,
     caller,
@@ -68,8 +68,17 @@ export function resolveIntent(
     action,
     path: `/${joinSegments(segments)}`,
     query,
-    body: () => (body ??= readBody(request.headers, request.body)),
+    body: () => bodyOf(request),
   };
+}
+
+let lastRead: { readonly request: GatedRequest; readonly body: Body } | undefined;
+
+/** Only one body stays parsed, so a request that waits holds no more than its bytes. */
+function bodyOf(request: GatedRequest): Body {
+  if (lastRead?.request !== request)
+    lastRead = { request, body: readBody(request.headers, request.body) };
+  return lastRead.body;
 }
 
 /** `type:id`, or the type alone for a collection. */
@@ -78,7 +87,7 @@ export function resourceName({ resource, id }: Intent): string {
 }
 
 /** The headers that change what a request does. */
-export function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
+function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
   const names = ['content-encoding', ...realm.forwardHeaders.toSorted()];
   const present = names.flatMap((name): Header[] =>
     headers.has(name) ? [[name, headers.get(name) ?? '']] : [],
@@ -86,7 +95,27 @@ export function boundHeaders({ realm, request: { headers } }: Intent): Header[] 
   return [['content-type', mediaTypeOf(headers)], ...present];
 }
 
-/** What makes two requests the same, for a key and for an approval. */
+/**
+ * What an approver is shown and a grant is bound to. A grant lets bytes go out, so unlike a key it
+ * also depends on the host and on the media type's parameters, such as a multipart boundary.
+ */
+export function approvedHeaders(intent: Intent): Header[] {
+  const { authority, headers } = intent.request;
+  const [, ...parameters] = (headers.get('content-type') ?? '')
+    .split(';')
+    .map((part) => part.trim());
+  const telling = parameters.filter((parameter) => !/^charset="?utf-?8"?$/i.test(parameter));
+  const contentType = [mediaTypeOf(headers), ...telling].join('; ');
+  return [
+    ...new Map([
+      ['host', plainHost(authority)],
+      ...boundHeaders(intent),
+      ['content-type', contentType],
+    ]),
+  ];
+}
+
+/** What makes two requests the same. */
 export function requestDigest(intent: Intent): string {
   const { method, target, body } = intent.request;
   return sha256Hex(JSON.stringify([method, intent.realm.name, target, boundHeaders(intent)]), body);

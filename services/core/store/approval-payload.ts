@@ -14,9 +14,9 @@ export interface ApprovalPayload {
     readonly method: string;
     readonly path: string;
     readonly query: string;
-    /** Those that are part of the request's digest. */
+    /** Those that the approval is bound to. */
     readonly headers: Readonly<Record<string, string>>;
-    /** The caller's bytes: as text where they are UTF-8, otherwise in base64. */
+    /** The caller's bytes: as text where they are readable UTF-8, otherwise in base64. */
     readonly body: string;
     readonly bodyEncoding: 'utf8' | 'base64';
   };

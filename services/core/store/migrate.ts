@@ -15,17 +15,17 @@ export async function withConnection<T>(url: string, work: (db: Sql) => Promise<
   const pool = new pg.Pool({ ...connectionOptions(url), max: 1 });
   const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
   try {
-    await requireDurable(db);
+    await requireSuitable(db);
     return await work(db);
   } finally {
     await db.destroy();
   }
 }
 
-async function requireDurable(db: Sql): Promise<void> {
+async function requireSuitable(db: Sql): Promise<void> {
   const { rows } = await sql<{ name: string; setting: string }>`
     select name, setting from pg_settings
-    where name in ('server_version_num', 'fsync', 'synchronous_commit')`
+    where name in ('server_version_num', 'server_encoding', 'fsync', 'synchronous_commit')`
     .execute(db)
     .catch((error: Error) => {
       throw new UsageError(`Cannot reach Postgres: ${error.message}`);
@@ -33,6 +33,10 @@ async function requireDurable(db: Sql): Promise<void> {
   for (const { name, setting } of rows) {
     if (setting === 'off')
       throw new UsageError(`Postgres has ${name} off, so it can lose records. Turn it on.`);
+    // SQL_ASCII takes any bytes. Another encoding would fail a whole batch for one caller's text.
+    if (name === 'server_encoding' && !['UTF8', 'SQL_ASCII'].includes(setting)) {
+      throw new UsageError(`This database's encoding is ${setting}. Create one in UTF8.`);
+    }
     if (Number(setting) < OLDEST_POSTGRES * 10_000) {
       throw new UsageError(`This Postgres is too old: NornGate needs ${OLDEST_POSTGRES} or later.`);
     }

@@ -26,6 +26,8 @@ const agent = new Agent({
   keepAliveTimeout: 1000,
   keepAliveMaxTimeout: 30_000,
   headersTimeout: 0,
+  // As much as Envoy takes on a read.
+  maxHeaderSize: 60 * 1024,
   bodyTimeout: 0,
 });
 

@@ -1,0 +1,48 @@
+import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { RE2JS } from 're2js';
+import { canonicalJson } from '../json/canonical-json.ts';
+
+const linearRegExp = Object.assign(
+  (source: string) => {
+    const regex = RE2JS.compile(RE2JS.translateRegExp(source));
+    return { test: (text: string) => regex.matcher(text).find(), toString: () => source };
+  },
+  { code: 'RE2JS' },
+);
+
+/** Ajv's own patterns, `uniqueItems` and `url` cost the square of a body's size, or worse. */
+function createAjv(): Ajv2020 {
+  const ajv = new Ajv2020({
+    strictTypes: false,
+    strictTuples: false,
+    ownProperties: true,
+    code: { regExp: linearRegExp },
+  });
+  formats.default(ajv);
+  ajv.addFormat('url', (text) => /^(https?|ftp):\/\/\S+$/i.test(text) && URL.canParse(text));
+  ajv.removeKeyword('uniqueItems').addKeyword({
+    keyword: 'uniqueItems',
+    type: 'array',
+    schemaType: 'boolean',
+    errors: false,
+    error: { message: 'must NOT have duplicate items' },
+    validate: (isRequired: boolean, items: unknown[]) =>
+      !isRequired || new Set(items.map(canonicalJson)).size === items.length,
+  });
+  return ajv;
+}
+
+let ajv: Ajv2020 | undefined;
+
+export function compileJsonSchema(schema: Record<string, unknown>): ValidateFunction {
+  // An asynchronous validator returns a promise, which would pass for success.
+  if ('$async' in schema) throw new Error('$async is not supported');
+  ajv ??= createAjv();
+  try {
+    return ajv.compile(schema);
+  } finally {
+    // Otherwise Ajv keeps the schemas of every snapshot.
+    ajv.removeSchema();
+  }
+}
