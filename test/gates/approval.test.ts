@@ -4,13 +4,14 @@ import { expectProblem } from '../support/http.ts';
 import { answersByReplica, envoyStat, startStack } from '../support/stack.ts';
 import { times, until } from '../support/wait.ts';
 
+const MiB = 1024 * 1024;
 const needs = (type, more) => allow(type, { approval: { approvers: ['finance'], ...more } });
 
 let stack, upstream;
 beforeAll(async () => {
   stack = await startStack({
     replicas: 2,
-    gate: { timeouts: { approval: '60s' } },
+    gate: { timeouts: { approval: '60s' }, ingress: { maxBodyBytes: 2 * MiB } },
     realm: { tenants: ['acme', 'thrifty'] },
     resources: [
       ...['wire', 'brief', 'report'].map((type) => ({ type, path: `/${type}` })),
@@ -200,4 +201,42 @@ test("more holds than Envoy's default breaker allows, and their cancelling, leav
   expect(new Set(reads.map(({ status }) => status))).toEqual(new Set([200]));
   expect(new Set(await held)).toEqual(new Set(['left']));
   await until(async () => (await total()) === before + HOLDS + 101);
+});
+
+test("a grant is bound to the host and to the media type's parameters, which the approver sees", async () => {
+  const sentAs = (host, type) => [
+    '/refunds',
+    '--a',
+    { headers: { prefer: 'wait=0', host, 'content-type': type } },
+  ];
+  const id = await asked(...sentAs('app.example', 'multipart/mixed; boundary=a'));
+  expect((await stack.decide(id, 'approve')).json.request.headers).toEqual({
+    host: 'app.example',
+    'content-type': 'multipart/mixed; boundary=a',
+  });
+  await asked(...sentAs('app.example', 'multipart/mixed; boundary=b'));
+  await asked(...sentAs('127.0.0.1', 'multipart/mixed; boundary=a'));
+  expect(
+    (await stack.write(...sentAs('APP.example:80', 'Multipart/Mixed;boundary=a; charset=UTF-8')))
+      .status,
+  ).toBe(200);
+});
+
+test('what approvers are shown stays small, however large the requests', async () => {
+  const wide = { credit: 1, ['k'.repeat(100_000)]: Array(50_000).fill(0) };
+  const id = await asked('/accounts/wide', wide, { method: 'PATCH' });
+  expect((await stack.asgard(`/v1/approvals/${id}`)).json.preview.changed).toEqual(['']);
+
+  const binary = { as: 'muninn', headers: { prefer: 'wait=0', 'content-type': 'image/png' } };
+  expectProblem(
+    await stack.write('/refunds', Buffer.alloc(MiB + 1), binary),
+    413,
+    'body-too-large',
+  );
+  const ids = await times(8, (byte) => asked('/refunds', Buffer.alloc(MiB, byte), binary));
+  const pages = await stack.pages('/v1/approvals?limit=1000');
+  expect(Math.max(...pages.map(({ bytes }) => bytes.length))).toBeLessThan(5 * MiB);
+  const listed = pages.flatMap(({ json }) => json.approvals.map(({ approvalId }) => approvalId));
+  expect(listed).toEqual(expect.arrayContaining(ids));
+  expect(new Set(listed).size).toBe(listed.length);
 });

@@ -46,6 +46,7 @@ test.each([
     'committed',
   ],
   ['binary', 200, { 'content-type': 'image/png', 'x-name': 'caf\xe9' }, binary, 'committed'],
+  ['long-header', 200, { 'x-long': 'x'.repeat(20_000) }, binary, 'committed'],
   ['empty', 204, {}, Buffer.alloc(0), 'committed'],
   ['see-other', 303, { location: '/records/elsewhere' }, Buffer.alloc(0), 'committed'],
   ['moved', 307, { location: '/records/elsewhere' }, Buffer.alloc(0), 'failed'],
@@ -232,6 +233,14 @@ test('the largest body passes, and an answer too large to store is given once', 
     first.headers.link,
     1,
   ]);
+});
+
+test('JSON with more arrays than 1 MiB could hold is refused', async () => {
+  expectProblem(
+    await stack.write('/records/1', `[${'[],'.repeat(2 ** 19)}0]`),
+    400,
+    'body-invalid',
+  );
 });
 
 test('a request is in the ledger before it reaches the upstream', async () => {

@@ -133,6 +133,29 @@ describe('refused, with the upstream untouched', () => {
       'override-refused',
       () => stack.read('/records/1?_method=DELETE'),
     ],
+    ['a method override in JSON', 400, 'override-refused', () => write({}, '{"_method":"DELETE"}')],
+    [
+      'a method override in a form',
+      400,
+      'override-refused',
+      () => write({ 'content-type': 'application/x-www-form-urlencoded' }, 'a=1&%5Fmethod=DELETE'),
+    ],
+    [
+      'a method override in a body without a type',
+      400,
+      'override-refused',
+      () => write({ 'content-type': undefined }, '_method=DELETE'),
+    ],
+    [
+      'a method override in a multipart form',
+      400,
+      'override-refused',
+      () =>
+        write(
+          { 'content-type': 'multipart/form-data; boundary=b' },
+          '--b\r\nContent-Disposition: form-data; name="_method"\r\n\r\nDELETE\r\n--b--',
+        ),
+    ],
     [
       'a lower-case method',
       400,
@@ -238,6 +261,10 @@ test.each([
   ['"bearer" in lower case', () => write({ authorization: `bearer ${keyOf('huginn')}` })],
   ['the "token" scheme', () => write({ authorization: `token ${keyOf('huginn')}` })],
   ['a "token" header', () => write({ authorization: undefined, token: keyOf('huginn') })],
+  [
+    'a form with a "payment_method"',
+    () => write({ 'content-type': 'application/x-www-form-urlencoded' }, 'payment_method=card'),
+  ],
   ['a chunked body', () => refund('{"amount":1}', { 'transfer-encoding': 'chunked' })],
   ['a body of exactly the limit', () => write({}, `"${'x'.repeat(LIMIT - 2)}"`)],
   ['Expect: 100-continue', () => write({ expect: '100-continue' })],

@@ -8,6 +8,8 @@ const CONDITIONS = {
   sum: 'request.body.n + 1 > 50.0 && request.body.n * 2 < 200',
   exact: 'request.body.n == 9007199254740992',
   pattern: 'request.body.text.matches("^(a+)+$")',
+  optional: '!has(request.body.admin) && !("root" in request.body)',
+  nested: 'request.body.all(a, request.body.all(b, a == b))',
   facts:
     'principal.name == "muninn" && principal.attributes.level >= 3 && resource.params.id == "é" && ' +
     'resource.sensitivity == "pii" && action == "execute" && request.query.mode == "a b" && ' +
@@ -23,9 +25,18 @@ beforeAll(async () => {
   stack = await startStack({
     replicas: 2,
     resources: [
-      ...['sum', 'exact', 'pattern', 'guarded', 'spend', 'shared', 'window', 'returned'].map(
-        (type) => ({ type, path: `/${type}` }),
-      ),
+      ...[
+        'optional',
+        'nested',
+        'sum',
+        'exact',
+        'pattern',
+        'guarded',
+        'spend',
+        'shared',
+        'window',
+        'returned',
+      ].map((type) => ({ type, path: `/${type}` })),
       {
         type: 'facts',
         path: '/facts/{id}',
@@ -103,6 +114,16 @@ test.each([
     'body-unreadable',
     () => stack.write('/guarded', 'force=true', { headers: { 'content-type': 'text/plain' } }),
   ],
+  [
+    'a key in another case than has() asks for',
+    'condition-error',
+    () => stack.write('/optional', { Admin: true }),
+  ],
+  [
+    'a key in another case than "in" asks for',
+    'condition-error',
+    () => stack.write('/optional', { ROOT: true }),
+  ],
   ['a negative sum', 'limit-negative', () => stack.write('/spend', { n: -1 })],
 ])('%s is denied and recorded: %s', async (_name, reason, request) => {
   const seenBefore = upstream.seen.length;
@@ -117,6 +138,7 @@ test.each([
 test.each([
   ['integers and decimals together', () => stack.write('/sum', { n: 49.5 })],
   ['an integer of 2^53', () => stack.write('/exact', '{"n":9007199254740992}')],
+  ['an absent field', () => stack.write('/optional', { inner: { Admin: true } })],
   ['a pattern', () => stack.write('/pattern', { text: 'aaa' })],
   ['a key named "constructor"', () => stack.write('/guarded', { force: false, constructor: 1 })],
   [
@@ -169,4 +191,13 @@ test('a charge comes back only when the write provably did nothing', async () =>
   upstream.on('/returned', (response) => response.writeHead(500).end());
   expect((await stack.write('/returned', { n: 100 })).status).toBe(500);
   expectProblem(await stack.write('/returned', { n: 1 }), 403, 'limit-exceeded');
+});
+
+test('a condition that would run for hours is given up, and the gate goes on', async () => {
+  expectProblem(await stack.write('/nested', Array(300_000).fill(0)), 503, 'policy-timeout', {
+    gate: 'policy',
+  });
+  expect(
+    (await times(4, () => stack.write('/nested', Array(3).fill(0)))).map(({ status }) => status),
+  ).toEqual([200, 200, 200, 200]);
 });

@@ -13,7 +13,15 @@ beforeAll(async () => {
       {
         type: 'order',
         path: '/orders',
-        schema: { type: 'object', required: ['email'], properties: { email: { format: 'email' } } },
+        schema: {
+          type: 'object',
+          required: ['email'],
+          properties: {
+            email: { format: 'email' },
+            tags: { uniqueItems: true },
+            link: { format: 'url' },
+          },
+        },
       },
       {
         type: 'account',
@@ -21,14 +29,16 @@ beforeAll(async () => {
         sandbox: {
           mode: 'shadow',
           mayChange: ['/credit', '/cards/*/label'],
+          ignore: ['/seenAt'],
           invariants: [
             { name: 'grows-slowly', expr: 'before == null || after.credit <= before.credit + 10' },
           ],
         },
       },
+      { type: 'settings', path: '/settings', sandbox: { mode: 'shadow' } },
       { type: 'note', path: '/notes/{id}', sandbox: { mode: 'shadow', precondition: 'none' } },
     ],
-    rules: ['order', 'account', 'note'].map((type) => allow(type)),
+    rules: ['order', 'account', 'note', 'settings'].map((type) => allow(type)),
   });
   ({ upstream } = stack);
   upstream.states.set('/accounts/1', {
@@ -69,6 +79,35 @@ test.each([
     () => patch('/accounts/1', { cards: { a: null } }),
   ],
   [
+    'a change to a field that is ignored',
+    'change-not-allowed',
+    () => patch('/accounts/1', { seenAt: 1 }),
+  ],
+  [
+    'a removal of a field that the read does not show',
+    'change-not-allowed',
+    () => patch('/accounts/1', { mfa: null }),
+  ],
+  ['a field in another case', 'cannot-rehearse', () => patch('/notes/1', { Credit: -5 })],
+  [
+    'a repeated item',
+    'schema-violation',
+    () =>
+      stack.write('/orders', {
+        email: 'a@example.com',
+        tags: [
+          { a: 1, b: 2 },
+          { b: 2, a: 1 },
+        ],
+      }),
+  ],
+  [
+    'a long text that is no URL',
+    'schema-violation',
+    () =>
+      stack.write('/orders', { email: 'a@example.com', link: `http://${'a:'.repeat(400_000)} ` }),
+  ],
+  [
     'a PUT that drops fields',
     'change-not-allowed',
     () => stack.write('/accounts/1', { credit: 100 }, { method: 'PUT' }),
@@ -106,6 +145,22 @@ test.each([
     'a change below a wildcard',
     () => patch('/accounts/1', { credit: 110, cards: { a: { label: 'y' } } }),
   ],
+  [
+    'a PUT that differs in an ignored field',
+    () => stack.write('/accounts/2', { credit: 100, seenAt: 1 }, { method: 'PUT' }),
+  ],
+  [
+    'a long list of distinct items',
+    () =>
+      stack.write('/orders', {
+        email: 'a@example.com',
+        tags: Array.from({ length: 150_000 }, (_, at) => at),
+      }),
+  ],
+  [
+    'many changes below one long key',
+    () => patch('/notes/wide', { ['k'.repeat(100_000)]: Array(50_000).fill(0) }),
+  ],
   ['a new resource', () => stack.write('/accounts/new', { credit: 500 }, { method: 'PUT' })],
 ])('%s passes', async (_name, request) => {
   expect((await request()).status).toBe(200);
@@ -127,10 +182,11 @@ test.each([
   expect(upstream.writes(path).map(({ headers }) => headers['if-match'])).toEqual([sent]);
 });
 
-test('no other write comes between a rehearsal and its write', async () => {
-  await times(10, (credit) => patch('/accounts/busy', { credit }));
-  const methods = upstream.seen
-    .filter(({ url }) => url === '/accounts/busy')
-    .map(({ method }) => method);
-  expect(methods.join(' ')).toBe('GET PATCH '.repeat(10).trim());
-});
+test.each(['/accounts/busy', '/settings'])(
+  'no other write to %s comes between a rehearsal and its write',
+  async (path) => {
+    await times(10, (credit) => patch(path, { credit }));
+    const methods = upstream.seen.filter(({ url }) => url === path).map(({ method }) => method);
+    expect(methods.join(' ')).toBe('GET PATCH '.repeat(10).trim());
+  },
+);

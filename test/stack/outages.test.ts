@@ -1,9 +1,9 @@
 import { connect, createServer } from 'node:net';
-import { beforeAll, beforeEach, expect, test } from '@jest/globals';
+import { afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import { allow } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { isAlive } from '../support/processes.ts';
-import { startStack } from '../support/stack.ts';
+import { envoyStat, startStack } from '../support/stack.ts';
 import { listen } from '../support/upstream.ts';
 import { latch, times, until } from '../support/wait.ts';
 
@@ -22,7 +22,19 @@ beforeAll(async () => {
   });
   ({ upstream } = stack);
 });
-beforeEach(() => stack.untilFlowing());
+beforeEach(() => untilHealthy(2));
+afterEach(() => {
+  for (const pid of stack.info().pids.gate.filter(isAlive)) process.kill(pid, 'SIGCONT');
+});
+
+async function untilHealthy(gates) {
+  const healthy = (cluster) =>
+    envoyStat(stack, `cluster.${cluster}.membership_healthy`).catch(() => 0);
+  await until(
+    async () => (await healthy('authz')) === gates && (await healthy('commit')) === gates,
+  );
+  await stack.untilFlowing();
+}
 
 function signal(part, name, of = stack) {
   const pids = of.info().pids[part];
@@ -71,9 +83,9 @@ test('gates frozen', async () => {
 test('one gate frozen: the other takes all', async () => {
   const [frozen] = stack.info().pids.gate;
   process.kill(frozen, 'SIGSTOP');
-  await stack.untilFlowing();
-  expect((await stack.write('/records/half', {})).status).toBe(200);
-  process.kill(frozen, 'SIGCONT');
+  await untilHealthy(1);
+  const answers = await times(4, () => stack.write('/records/half', {}));
+  expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
 });
 
 test('Postgres killed: stored answers and pending approvals outlive it', async () => {
@@ -136,6 +148,17 @@ test('SIGTERM lets a write finish, and sends a held request away with its approv
   response.end('finished');
   expect((await running).text).toBe('finished');
   await until(() => !draining.some(isAlive));
+});
+
+test('SIGTERM to one of two gates fails no request', async () => {
+  const [leaving] = stack.info().pids.gate;
+  const statuses = new Set();
+  const writers = times(4, async (at) => {
+    while (isAlive(leaving)) statuses.add((await stack.write(`/records/rolling-${at}`, {})).status);
+  });
+  process.kill(leaving, 'SIGTERM');
+  await writers;
+  expect(statuses).toEqual(new Set([200]));
 });
 
 /** A second stack, whose way to its database (given by DATABASE_URL) can be cut. */

@@ -29,7 +29,14 @@ export async function send(origin, path, { method = 'GET', headers = {}, body, .
   if (body !== undefined && !defined['transfer-encoding'])
     defined['content-length'] = Buffer.byteLength(body);
   const request = origin.startsWith('https') ? tlsRequest : plainRequest;
-  const outgoing = request(origin, { path, method, headers: defined, agent: false, ...options });
+  const outgoing = request(origin, {
+    path,
+    method,
+    headers: defined,
+    agent: false,
+    maxHeaderSize: 64 * 1024,
+    ...options,
+  });
   const [response] = await once(outgoing.end(body), 'response');
   outgoing.on('error', () => {});
   return reply(response.statusCode, response.headers, await buffer(response));

@@ -75,6 +75,12 @@ export function client({ gateway, asgard, ca, adminToken, databaseUrl, exampleKe
         const { approvals } = (await self.asgard('/v1/approvals?state=pending&limit=1000')).json;
         return approvals.find(({ request }) => request.body === bytesOf(body));
       }),
+    async pages(path, options) {
+      const pages = [await self.asgard(path, options)];
+      for (let cursor; (cursor = pages.at(-1).json.nextCursor);)
+        pages.push(await self.asgard(`${path}&cursor=${cursor}`, options));
+      return pages;
+    },
     recordsOf: async ({ requestId }) =>
       (await self.asgard(`/v1/audit?order=asc&requestId=${requestId}`)).json.records,
     receiptOf: async ({ outcomeId }) => (await self.asgard(`/v1/receipts/${outcomeId}`)).json,

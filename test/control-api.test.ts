@@ -1,0 +1,224 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, test } from '@jest/globals';
+import { allow, document, keyOf, principal, UPSTREAM_TOKEN } from './support/config.ts';
+import { expectProblem, send } from './support/http.ts';
+import { start } from './support/processes.ts';
+import { leafHash } from './support/receipts.ts';
+import { startStack } from './support/stack.ts';
+import { times } from './support/wait.ts';
+
+const UNKNOWN = '0'.repeat(32);
+
+let stack, write, approvalId;
+beforeAll(async () => {
+  stack = await startStack({
+    replicas: 2,
+    rules: [allow('refund', { approval: { approvers: ['finance'] } })],
+    more: [
+      principal('muninn', []),
+      principal('saga', ['norngate:auditor']),
+      principal('vidar', ['norngate:viewer']),
+      document('Tenant', 'other'),
+      principal('loki', ['norngate:auditor', 'finance'], { tenant: 'other' }),
+      principal('mimir', ['norngate:ledger-reader'], { tenant: 'other' }),
+    ],
+  });
+  stack.upstream.on('/records/1', (response) => response.end('private-answer'));
+  write = await stack.write('/records/1', { note: 'private-body' }, { key: 'private-key' });
+  ({ approvalId } = (await stack.ask('/refunds', { note: 'private-body' })).json);
+});
+
+const allRecords = async (query, options) =>
+  (await stack.pages(`/v1/audit?${query}`, options)).flatMap(({ json }) => json.records);
+
+test('only /v1/healthz needs no key, and nothing is served without TLS', async () => {
+  expect((await stack.asgard('/v1/healthz', { as: null })).json).toEqual({ status: 'ok' });
+  for (const path of [
+    'audit',
+    `audit/rec_${UNKNOWN}`,
+    `receipts/${write.outcomeId}`,
+    'keys',
+    'approvals',
+    'nothing',
+  ]) {
+    expectProblem(await stack.asgard(`/v1/${path}`, { as: null }), 401, 'credential-missing');
+  }
+  expectProblem(await stack.decide(approvalId, 'approve', 'nobody'), 401, 'credential-invalid');
+  await expect(send(stack.info().asgard.replace('https', 'http'), '/v1/healthz')).rejects.toThrow(
+    /hang up|ECONNRESET/,
+  );
+});
+
+test.each([
+  ['huginn', 403, 403, 200, 200],
+  ['muninn', 403, 403, 403, 403],
+  ['vidar', 200, 200, 200, 200],
+  ['loki', 200, 404, 404, 404],
+  ['mimir', 200, 200, 200, 404],
+  ['admin', 200, 200, 200, 200],
+])(
+  "%s gets %i for the ledger, and %i, %i and %i for huginn's record, receipt and approval",
+  async (as, ...statuses) => {
+    const paths = [
+      'audit',
+      `audit/${write.requestId}`,
+      `receipts/${write.outcomeId}`,
+      `approvals/${approvalId}`,
+    ];
+    const answers = await Promise.all(paths.map((path) => stack.asgard(`/v1/${path}`, { as })));
+    expect(answers.map(({ status }) => status)).toEqual(statuses);
+  },
+);
+
+test.each([
+  ['sigrun', 1, true],
+  ['saga', 1, true],
+  ['vidar', 1, false],
+  ['huginn', 1, false],
+  ['muninn', 0, false],
+  ['loki', 0, false],
+])('%s lists %i approvals; with the body: %s', async (as, count, seesBody) => {
+  const { json, text } = await stack.asgard('/v1/approvals', { as });
+  expect([json.approvals.length, text.includes('private-body')]).toEqual([count, seesBody]);
+});
+
+test("a viewer's ledger holds only its tenant", async () => {
+  expect(
+    new Set((await allRecords('limit=7', { as: 'loki' })).map(({ tenant }) => tenant)),
+  ).toEqual(new Set(['other']));
+  expect(await allRecords('principal=huginn', { as: 'loki' })).toEqual([]);
+});
+
+test('every call is recorded, allowed or not', async () => {
+  const calls = [
+    await stack.asgard('/v1/keys', { as: 'huginn' }),
+    await stack.asgard('/v1/audit', { as: 'huginn' }),
+    await stack.asgard('/v1/keys', { as: null }),
+  ];
+  expect(await Promise.all(calls.map(stack.recordsOf))).toMatchObject([
+    [{ kind: 'control', principal: 'huginn', action: 'keys.list', decision: 'allow' }],
+    [{ kind: 'control', principal: 'huginn', action: 'audit.list', decision: 'deny' }],
+    [{ kind: 'control', principal: null, decision: 'deny' }],
+  ]);
+});
+
+test.each([
+  ['/v1/audit?gate=G9', 400, 'input-invalid'],
+  ['/v1/audit?from=yesterday', 400, 'input-invalid'],
+  ['/v1/audit?limit=1001', 400, 'input-invalid'],
+  ['/v1/audit?cursor=mine', 400, 'input-invalid'],
+  ['/v1/audit?principle=huginn', 400, 'input-invalid'],
+  ['/v1/approvals?state=open', 400, 'input-invalid'],
+  [`/v1/receipts/out_${UNKNOWN}`, 404, 'not-found'],
+  ['/v1/audit/%zz', 404, 'not-found'],
+])('%s is %i %s', async (path, status, reason) => {
+  expectProblem(await stack.asgard(path), status, reason);
+});
+
+test('a decision with two readings, or of too many bytes, is refused', async () => {
+  const decide = (body) => stack.asgard(`/v1/approvals/${approvalId}`, { as: 'sigrun', body });
+  expectProblem(await decide('{"decision":"deny","decision":"approve"}'), 400, 'body-invalid');
+  expectProblem(await decide(`{"decision":"approve"}${' '.repeat(20_000)}`), 413, 'body-too-large');
+});
+
+test('a record is found by its id, and a request by its last record', async () => {
+  const [admission, outcome] = await stack.recordsOf(write);
+  expect((await stack.asgard(`/v1/audit/${admission.id}`)).json).toEqual(admission);
+  expect((await stack.asgard(`/v1/audit/${write.requestId}`)).json).toEqual(outcome);
+});
+
+test("a receipt never changes, and the manual's function verifies it", async () => {
+  const receipts = await times(5, () => stack.asgard(`/v1/receipts/${write.outcomeId}`));
+  expect(new Set(receipts.map(({ text }) => text)).size).toBe(1);
+  const [, code] = /```js\n([^`]*)```/.exec(readFileSync('docs/control-api.md', 'utf8'));
+  const given = `const receipt = ${receipts[0].text}, keys = ${(await stack.asgard('/v1/keys')).text};`;
+  const check =
+    'console.log(String([receipt, { ...receipt, index: 99 }].map((each) => isGenuine(each, keys))))';
+  expect(
+    await start(process.execPath, ['--input-type=module', '-e', code + given + check]).ended,
+  ).toMatchObject({ stdout: 'true,false\n' });
+});
+
+test('pages neither skip nor repeat while records are written, and the chain holds', async () => {
+  let isWriting = true;
+  const ids = ['%22%5D', '%E2%82%AC', '%F0%9F%98%80', "';--", '%EF%BF%BD'];
+  const written = times(16, async (at) => {
+    for (let count = 0; count < 400; count++)
+      await stack.read(`/${at % 4 ? 'records' : 'models'}/${ids[count % ids.length]}`);
+  }).finally(() => (isWriting = false));
+  // From a little before the end, where the last block is filling.
+  await times(8, async () => {
+    while (isWriting) {
+      const { nextCursor } = (await stack.asgard('/v1/audit?limit=256')).json;
+      const { records } = (
+        await stack.asgard(
+          `/v1/audit?order=asc&limit=1000${nextCursor ? `&cursor=${nextCursor}` : ''}`,
+        )
+      ).json;
+      expect(records.at(-1).index - records[0].index).toBe(records.length - 1);
+    }
+  });
+  await written;
+
+  const records = await allRecords('order=asc&limit=700');
+  expect(records.length).toBeGreaterThan(16 * 400);
+  expect(records.map(({ index }) => index)).toEqual(records.map((_, at) => at));
+  expect(records.map(({ prev_hash }) => prev_hash)).toEqual([
+    null,
+    ...records.slice(0, -1).map(leafHash),
+  ]);
+
+  const [from, to] = [records[500].timestamp, records[1500].timestamp];
+  for (const [query, matches] of [
+    ['gate=policy&decision=deny', ({ gate, decision }) => gate === 'policy' && decision === 'deny'],
+    ['resource=record:%22%5D', ({ resource }) => resource === 'record:"]'],
+    ['resource=model:%F0%9F%98%80', ({ resource }) => resource === 'model:😀'],
+    ['kind=outcome&principal=huginn', ({ kind }) => kind === 'outcome'],
+    [`from=${from}&to=${to}`, ({ timestamp }) => timestamp >= from && timestamp <= to],
+  ]) {
+    const expected = records.filter(matches).toReversed();
+    expect(expected.length).toBeGreaterThan(0);
+    expect(await allRecords(`${query}&limit=97`)).toEqual(expected);
+  }
+});
+
+test('a NUL or half a surrogate pair in a body is kept for its approver', async () => {
+  const body = '{"\\u0000":"\\ud800"}';
+  const { json } = await stack.ask('/refunds', body);
+  expect((await stack.decide(json.approvalId, 'approve')).json.request.body).toBe(body);
+  expect((await stack.ask('/refunds', body)).status).toBe(200);
+});
+
+test('Postgres and the logs hold no credential, key, body or answer in the clear', async () => {
+  const tables = await stack.sql(`select tablename from pg_tables where schemaname = 'public'`);
+  const rows = await Promise.all(
+    tables.map(({ tablename }) => stack.sql(`select t::text from ${tablename} t`)),
+  );
+  const logs = ['gate-1', 'gate-2', 'asgard', 'envoy'].map((name) =>
+    readFileSync(`${stack.state}/logs/${name}.log`, 'utf8'),
+  );
+  const everything = JSON.stringify([rows, logs]);
+  expect(everything).toContain(write.outcomeId);
+  for (const secret of [
+    'private-',
+    keyOf('huginn'),
+    UPSTREAM_TOKEN,
+    stack.info().adminToken,
+    'PRIVATE KEY',
+  ]) {
+    expect([
+      secret,
+      everything.includes(secret),
+      everything.includes(Buffer.from(secret).toString('hex')),
+    ]).toEqual([secret, false, false]);
+  }
+});
+
+test.each([
+  "update ledger_segments set records = ''",
+  'delete from ledger_segments',
+  'truncate ledger_segments',
+  'delete from receipts',
+])('Postgres refuses: %s', (statement) =>
+  expect(stack.sql(statement)).rejects.toThrow('append-only'),
+);
