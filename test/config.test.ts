@@ -95,11 +95,12 @@ test('a file as people save it is the same snapshot', async () => {
   const [first, ...rest] = EXAMPLE.split('---\n');
   const results = await Promise.all([
     validate({ 'norngate.yaml': EXAMPLE }),
+    validate({ 'norngate.yaml': EXAMPLE.replaceAll('\n', '\r') }),
     validate({ 'norngate.yaml': `\ufeff${EXAMPLE.replaceAll('\n', '\r\n')}` }),
     validate({ 'norngate.yaml': `---\n# nothing\n---\n${EXAMPLE.trimEnd()}` }),
     validate({ 'a.yml': first, 'b.yaml': rest.join('---\n'), 'b.yaml~': '{', '.b.yaml': '{' }, '.'),
   ]);
-  expect(results.map(snapshotOf)).toEqual(Array(4).fill(snapshotOf(results[0])));
+  expect(results.map(snapshotOf)).toEqual(Array(5).fill(snapshotOf(results[0])));
 });
 
 test.each([

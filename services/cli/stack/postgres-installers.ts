@@ -30,10 +30,15 @@ const fromDebian: Installer = async (prefix, major) => {
     (option) => ['-o', option],
   );
   await run('apt-get', [...aside, 'update']);
-  const server = major ? `postgresql-${major}` : 'postgresql';
+  const usual = /postgresql-(\d+)/.exec(
+    await run('apt-cache', [...aside, 'depends', 'postgresql']),
+  );
+  const server = `postgresql-${major ?? usual?.[1]}`;
+  // Also where the system has it, since that copy has just proved unusable.
   await run('apt-get', [
     ...aside,
     'install',
+    '--reinstall',
     '--yes',
     '--download-only',
     '--no-install-recommends',

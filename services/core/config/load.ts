@@ -56,7 +56,8 @@ function configFiles(path: string): string[] {
 
 function readSources(file: string): Source[] {
   const lines = new LineCounter();
-  const text = inFile(file, () => utf8.decode(readFileSync(file)));
+  // The parser would take a whole file with bare CRs for its first comment.
+  const text = inFile(file, () => utf8.decode(readFileSync(file))).replaceAll(/\r\n?/g, '\n');
   const documents = parseAllDocuments(text, {
     lineCounter: lines,
     merge: true,
