@@ -499,6 +499,7 @@ static_resources:
       common_lb_config:
         healthy_panic_threshold:
           value: 0
+        update_merge_window: "0s"
     - name: "commit"
       load_assignment:
         cluster_name: "commit"
@@ -533,6 +534,7 @@ static_resources:
       common_lb_config:
         healthy_panic_threshold:
           value: 0
+        update_merge_window: "0s"
     - name: "nowhere"
       load_assignment:
         cluster_name: "nowhere"

@@ -44,8 +44,12 @@ export function gateCluster(name: string, sockets: readonly string[]): Config {
         unhealthy_threshold: 1,
       },
     ],
-    // Otherwise Envoy would go back to the dead replicas once they are the majority.
-    common_lb_config: { healthy_panic_threshold: { value: 0 } },
+    common_lb_config: {
+      // Otherwise Envoy would go back to the dead replicas once they are the majority.
+      healthy_panic_threshold: { value: 0 },
+      // Otherwise a change of health may wait a second behind the one before.
+      update_merge_window: '0s',
+    },
   };
 }
 
