@@ -60,7 +60,7 @@ async function serve(
   request: Request,
   response: Response,
 ): Promise<void> {
-  const trail = { ...newTrail(asgard.snapshots.current.hash), action: call.action };
+  const trail = { ...newTrail(asgard.snapshots.hash), action: call.action };
   const refused = (error: unknown): Refusal => asRefusal(error, trail.requestId);
   let result = await act(asgard, call, request, response, trail).catch(refused);
 

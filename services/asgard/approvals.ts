@@ -107,7 +107,7 @@ export async function vote(
     const rules = rulesToVoteOn(caller, approval);
     if (rules.length === 0) throw new Refusal('role-missing');
     if (state === 'denied' || state === 'expired') throw new Refusal('approval-closed');
-    if (decision === 'deny' && approval.used_by !== null) throw new Refusal('approval-closed');
+
     const hasVoted = votes.some(({ approver }) => approver === caller.name);
     if (decision === 'approve' && (state === 'approved' || hasVoted)) return approval;
 
@@ -128,6 +128,7 @@ export async function vote(
     const args = { id, votesSeen: votes.length, vote: cast, state: next } as const;
     const { applied } = await core.journal.move('vote', args, { locks: [id], entry });
     if (applied) return { ...approval, state: next, votes: allVotes };
+    if (approval.used_by !== null) throw new Refusal('approval-closed');
   }
 }
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import type { ListenOptions } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { SigningKey } from '../core/ledger/receipt.ts';
 import type { Core } from '../core/runtime/core.ts';
@@ -11,6 +12,7 @@ import { Sequencer } from './ledger/sequencer.ts';
 /** Readers drain for themselves, so this only bounds the backlog. Longer pauses make fuller rows. */
 const SEQUENCE_MS = 100;
 const REQUEST_TIMEOUT_MS = 30_000;
+const DRAIN_MS = 5000;
 
 export interface AsgardSettings {
   readonly listen: ListenOptions;
@@ -35,5 +37,6 @@ export async function serveAsgard(
     app,
   );
   await once(server.listen(listen), 'listening');
-  return promisify(server.close.bind(server));
+  // A caller that never finishes its request would keep the server open.
+  return () => Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);
 }

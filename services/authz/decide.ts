@@ -7,7 +7,7 @@ import { locate, passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
 
 export async function decide(authz: Authz, check: Check): Promise<Ruling> {
-  const trail = newTrail(authz.snapshots.current.hash);
+  const trail = newTrail(authz.snapshots.hash);
   try {
     let result = await passGates(authz, check, trail);
     if (result.kind === 'pending') {

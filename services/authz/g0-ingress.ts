@@ -49,9 +49,7 @@ export function checkShape(
     throw new Refusal('protocol-unsupported');
   for (const name of OVERRIDE_HEADERS) if (headers.has(name)) throw new Refusal('override-refused');
   if (isRead && body.length > 0) throw new Refusal('body-unexpected');
-  return isRead
-    ? undefined
-    : sha256Hex(JSON.stringify([caller.tenant, caller.name, idempotencyKey(headers)]));
+  return isRead ? undefined : sha256Hex(JSON.stringify([caller.name, idempotencyKey(headers)]));
 }
 
 function idempotencyKey(headers: RequestHeaders): string {

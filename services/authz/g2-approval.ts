@@ -39,18 +39,7 @@ export async function passApproval(
     return { kind: 'passed' };
   }
 
-  const { tenant, name } = intent.caller;
-  const fingerprint = sha256Hex(
-    JSON.stringify([
-      tenant,
-      name,
-      intent.realm.upstream,
-      requestDigest(intent),
-      approvedHeaders(intent),
-      requirements,
-      !!intent.resource.sandbox,
-    ]),
-  );
+  const fingerprint = fingerprintOf(intent, requirements);
   const seek = { fingerprint, key, joined };
   let found = await core.journal.move('seekApproval', seek, { locks: [fingerprint, key] });
   if (found.state === 'none') {
@@ -85,4 +74,20 @@ export async function passApproval(
     case 'none':
       throw new Error('an approval was neither found nor opened');
   }
+}
+
+/** All that an approval is given for. A request joins an approval only if none of it has changed. */
+function fingerprintOf(intent: Intent, requirements: Permit['requirements']): string {
+  const { caller, realm, resource } = intent;
+  return sha256Hex(
+    JSON.stringify([
+      caller.name,
+      requestDigest(intent),
+      approvedHeaders(intent),
+      realm.upstream,
+      realm.credential?.secret,
+      resource.sandbox !== undefined,
+      requirements.map(({ rule, approvers, quorum }) => [rule, approvers, quorum]),
+    ]),
+  );
 }

@@ -2,9 +2,9 @@ import { isJsonObject } from '../core/json/json.ts';
 import { mediaTypeOf } from '../core/request/body.ts';
 import type { Intent } from '../core/request/intent.ts';
 
-/** PHP reads the dot as an underscore. */
-const OVERRIDE = /^\s*[_.]method$/;
-const OVERRIDE_PART = /name\*?=[\s"']{0,8}[_.]method\b/i;
+/** PHP reads the dot as an underscore, and some parsers drop the brackets. */
+const OVERRIDE = /^[\s[]*[_.]method\]?$/;
+const OVERRIDE_PART = /^content-disposition:.*[;\s]name\*?=(utf-8)?["'\\]{0,2}[_.]method\b/im;
 
 /** Frameworks that honour a `_method` field would run another method than the one that was judged. */
 export function overridesMethod(intent: Intent): boolean {
@@ -15,12 +15,11 @@ export function overridesMethod(intent: Intent): boolean {
   if (parsed.kind === 'json')
     return isJsonObject(parsed.value) && Object.hasOwn(parsed.value, '_method');
   const type = mediaTypeOf(headers);
+  if (type.includes('json')) return body.includes('"_method"');
   if (type.startsWith('multipart/')) return OVERRIDE_PART.test(body.toString('latin1'));
   // A body without a type is a form to some.
-  return (
-    ['application/x-www-form-urlencoded', ''].includes(type) &&
-    formOverrides(body.toString('latin1'))
-  );
+  const isForm = type === '' || type.startsWith('application/x-www-form-urlencoded');
+  return isForm && formOverrides(body.toString('latin1'));
 }
 
 function formOverrides(form: string): boolean {

@@ -36,8 +36,11 @@ export async function serve(service: Service): Promise<void> {
   const drain = await (service === 'asgard'
     ? startAsgard(core, url)
     : startGates(core, url, service));
-  await serveProbes(probes, async () => !stopping.aborted && (await database.isReachable()));
-  log.info({ service, snapshot: snapshots.current.hash }, 'serving');
+  await serveProbes(
+    probes,
+    async () => !stopping.aborted && snapshots.isReadable && (await database.isReachable()),
+  );
+  log.info({ service, snapshot: snapshots.hash }, 'serving');
 
   await untilStopped();
   log.info('draining');

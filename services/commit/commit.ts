@@ -7,7 +7,7 @@ import { resolveIntent } from '../core/request/intent.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import { newAttempt, refuseAndRelease } from './attempt.ts';
 import { checkSchema, passSandbox } from './g3-sandbox.ts';
-import { claimOrReplay, confirmDispatch } from './g4-arbitration.ts';
+import { claimOrReplay, confirmDispatch, replayOr } from './g4-arbitration.ts';
 import { sendWrite, settleWrite } from './g4-delivery.ts';
 import type { Commit, Write } from './write.ts';
 
@@ -27,11 +27,7 @@ export async function commitWrite(
     const intent = resolveIntent(await commit.snapshots.byHash(trail.snapshot), caller, request);
     return await passGates(commit, { ...admission, intent, presence });
   } catch (error) {
-    return await refuse(
-      commit.journal,
-      admission?.trail ?? newTrail(commit.snapshots.current.hash),
-      error,
-    );
+    return await refuse(commit.journal, admission?.trail ?? newTrail(commit.snapshots.hash), error);
   } finally {
     giveRoomBack?.();
   }
@@ -39,8 +35,13 @@ export async function commitWrite(
 
 /** G3 and G4. The rehearsal lies inside the claim, so no other write comes between it and the real one. */
 async function passGates(commit: Commit, write: Write): Promise<Answer> {
-  checkSchema(write);
   const attempt = newAttempt(write);
+  try {
+    checkSchema(write);
+  } catch (error) {
+    // The schema may have changed since this key's write ran. Told to correct it, its sender would act again.
+    return replayOr(commit, write, attempt, error);
+  }
   const claim = await claimOrReplay(commit, write, attempt);
   if (claim.kind === 'answered') return claim.answer;
 

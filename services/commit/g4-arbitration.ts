@@ -56,6 +56,18 @@ export async function claimOrReplay(
   }
 }
 
+/** Answers from an earlier try of this very request. Without one it throws `refusal`. */
+export async function replayOr(
+  commit: Commit,
+  write: Write,
+  attempt: Attempt,
+  refusal: unknown,
+): Promise<Answer> {
+  const claimed = await claim(commit, { ...write, replayOnly: true }, attempt);
+  if (claimed.state === 'settled') return replay(commit, attempt, claimed);
+  throw claimed.state === 'in-flight' ? new Refusal('in-flight') : refusal;
+}
+
 async function waitForTurn(
   { lines, signals }: Commit,
   { intent, presence }: Write,

@@ -35,7 +35,7 @@ export async function sendWrite(
     reachesUpstream(realm, name),
   );
   headers.set('idempotency-key', key);
-  if (ifMatch && !headers.has('if-match')) headers.set('if-match', ifMatch);
+  if (ifMatch && (headers.get('if-match') ?? '*') === '*') headers.set('if-match', ifMatch);
 
   // Envoy may have told the caller that the gate is down. Then nothing may happen after all.
   let withheld: Refusal | undefined;

@@ -2,12 +2,27 @@ import { sql } from 'kysely';
 import { newId, refusalEntry } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Core } from '../core/runtime/core.ts';
+import { repeat } from '../core/runtime/repeat.ts';
 import { release, settle, type Attempt } from './attempt.ts';
 
+const SWEEP_MS = 1000;
 const KEYS_PER_SWEEP = 1024;
+/** Leases run out while Postgres is away. Gates that hold an answer get this long to store it. */
+const AFTER_OUTAGE_MS = 3000;
 
 /** Ends the attempts whose lease has run out, whichever replica began them. */
-export async function recoverOverdue({ database, journal }: Core): Promise<void> {
+export function keepRecovering(core: Core): void {
+  let reachableSince: number | undefined;
+  repeat(SWEEP_MS, core.stopping, async () => {
+    reachableSince = (await core.database.isReachable())
+      ? (reachableSince ?? performance.now())
+      : undefined;
+    if (reachableSince !== undefined && performance.now() - reachableSince > AFTER_OUTAGE_MS)
+      await recoverOverdue(core);
+  });
+}
+
+async function recoverOverdue({ database, journal }: Core): Promise<void> {
   const overdue = await database.run((db) =>
     db
       .selectFrom('write_keys')

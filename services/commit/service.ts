@@ -13,14 +13,12 @@ import type { Answer } from '../core/request/answer.ts';
 import { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
-import { repeat } from '../core/runtime/repeat.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 import { commitWrite } from './commit.ts';
 import { Lines } from './lines.ts';
-import { recoverOverdue } from './recovery.ts';
+import { keepRecovering } from './recovery.ts';
 import type { Commit } from './write.ts';
 
-const SWEEP_MS = 1000;
 /** About 8,000 small writes, running or waiting. Past it a write gets 503 at once. */
 const MAX_WRITE_BYTES = 128 * 1024 * 1024;
 const APPEND = { value: true };
@@ -38,7 +36,7 @@ interface ProcessingRequest {
 export function commitService(core: GateCore): GrpcService {
   const commit: Commit = { ...core, lines: new Lines(), capacity: new Capacity(MAX_WRITE_BYTES) };
   const running = new Set<Promise<void>>();
-  repeat(SWEEP_MS, core.stopping, () => recoverOverdue(core));
+  keepRecovering(core);
 
   function process(call: ServerDuplexStream<ProcessingRequest, object>): void {
     const presence = new Presence();

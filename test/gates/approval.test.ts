@@ -14,7 +14,7 @@ beforeAll(async () => {
     gate: { timeouts: { approval: '60s' }, ingress: { maxBodyBytes: 2 * MiB } },
     realm: { tenants: ['acme', 'thrifty'] },
     resources: [
-      ...['wire', 'brief', 'report'].map((type) => ({ type, path: `/${type}` })),
+      ...['wire', 'brief', 'report', 'late'].map((type) => ({ type, path: `/${type}` })),
       {
         type: 'account',
         path: '/accounts/{id}',
@@ -30,6 +30,7 @@ beforeAll(async () => {
       needs('wire', { quorum: 2 }),
       needs('brief', { expiresIn: '2s' }),
       needs('report'),
+      needs('late'),
       needs('account'),
     ],
     more: [
@@ -102,6 +103,16 @@ test('a deny withdraws a grant that is not yet used', async () => {
   await stack.decide(id, 'approve');
   await stack.decide(id, 'deny', 'eir');
   expectProblem(await stack.ask('/refunds', { n: 5 }), 403, 'denied-by-approver');
+});
+
+test('a deny that comes too late still keeps the grant from coming back', async () => {
+  const id = await asked('/late', {});
+  await stack.decide(id, 'approve');
+  upstream.on('/late', async (response) =>
+    response.writeHead(429).end((await stack.decide(id, 'deny')).json.reason),
+  );
+  expect((await stack.ask('/late', {})).text).toBe('approval-closed');
+  expect(await asked('/late', {})).not.toBe(id);
 });
 
 test('only an approver of the tenant decides, and never the caller', async () => {

@@ -118,6 +118,12 @@ test.each([
   ],
   ['a method override in JSON', 400, 'override-refused', () => write({}, '{"_method":"DELETE"}')],
   [
+    'a method override in another JSON type',
+    400,
+    'override-refused',
+    () => write({ 'content-type': 'text/json' }, '{"_method":"DELETE"}'),
+  ],
+  [
     'a method override in a form',
     400,
     'override-refused',

@@ -47,6 +47,14 @@ test.each([
     'a form with a "payment_method"',
     () => write({ 'content-type': 'application/x-www-form-urlencoded' }, 'payment_method=card'),
   ],
+  [
+    'an upload that only mentions an override',
+    () =>
+      write(
+        { 'content-type': 'multipart/form-data; boundary=b' },
+        '--b\r\nContent-Disposition: form-data; name="page"; filename="_method.html"\r\n\r\n<input name="_method">\r\n--b--',
+      ),
+  ],
   ['a chunked body', () => refund('{"amount":1}', { 'transfer-encoding': 'chunked' })],
   ['a body of exactly the limit', () => write({}, `"${'x'.repeat(LIMIT - 2)}"`)],
   ['Expect: 100-continue', () => write({ expect: '100-continue' })],

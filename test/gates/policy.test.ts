@@ -9,7 +9,7 @@ const CONDITIONS = {
   exact: 'request.body.n == 9007199254740992',
   pattern: 'request.body.text.matches("^(a+)+$")',
   optional: '!has(request.body.admin) && !("root" in request.body)',
-  nested: 'request.body.all(a, request.body.all(b, a == b))',
+  nested: 'request.body.all(a, request.body.all(b, request.body.all(c, a + b == c)))',
   facts:
     'principal.name == "muninn" && principal.attributes.level >= 3 && resource.params.id == "é" && ' +
     'resource.sensitivity == "pii" && action == "execute" && request.query.mode == "a b" && ' +
@@ -124,6 +124,7 @@ test.each([
     'condition-error',
     () => stack.write('/optional', { ROOT: true }),
   ],
+  ['one write over the whole limit', 'limit-exceeded', () => stack.write('/spend', { n: 101 })],
   ['a negative sum', 'limit-negative', () => stack.write('/spend', { n: -1 })],
 ])('%s is denied and recorded: %s', async (_name, reason, request) => {
   const seenBefore = upstream.seen.length;
@@ -193,11 +194,10 @@ test('a charge comes back only when the write provably did nothing', async () =>
   expectProblem(await stack.write('/returned', { n: 1 }), 403, 'limit-exceeded');
 });
 
-test('a condition that would run for hours is given up, and the gate goes on', async () => {
-  expectProblem(await stack.write('/nested', Array(300_000).fill(0)), 503, 'policy-timeout', {
-    gate: 'policy',
-  });
-  expect(
-    (await times(4, () => stack.write('/nested', Array(3).fill(0)))).map(({ status }) => status),
-  ).toEqual([200, 200, 200, 200]);
+test('a condition that would run for hours is given up, and its sender must then wait', async () => {
+  const answers = await times(6, () => stack.write('/nested', Array(1500).fill(0)));
+  const reasons = answers.map(({ json }) => json.reason);
+  expect(new Set(reasons)).toEqual(new Set(['policy-timeout', 'rate-limited']));
+  expect(reasons.filter((reason) => reason === 'policy-timeout').length).toBeLessThanOrEqual(2);
+  expect((await stack.write('/nested', [0, 0], { as: 'muninn' })).status).toBe(200);
 });

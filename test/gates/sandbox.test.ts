@@ -44,6 +44,7 @@ beforeAll(async () => {
   upstream.states.set('/accounts/1', {
     credit: 100,
     owner: 'secret-owner',
+    closedAt: null,
     cards: { a: { label: 'x', pin: 1 } },
   });
   upstream.states.set('/accounts/new', null);
@@ -161,6 +162,7 @@ test.each([
     'many changes below one long key',
     () => patch('/notes/wide', { ['k'.repeat(100_000)]: Array(50_000).fill(0) }),
   ],
+  ['a null for a field that is null', () => patch('/accounts/1', { closedAt: null })],
   ['a new resource', () => stack.write('/accounts/new', { credit: 500 }, { method: 'PUT' })],
 ])('%s passes', async (_name, request) => {
   expect((await request()).status).toBe(200);
@@ -175,6 +177,7 @@ test.each([
   ['/accounts/strong', '"v1"', undefined, '"v1"'],
   ['/accounts/weak', 'W/"v1"', undefined, undefined],
   ['/accounts/own', '"v1"', '"mine"', '"mine"'],
+  ['/accounts/any', '"v1"', '*', '"v1"'],
   ['/notes/off', '"v1"', undefined, undefined],
 ])('%s with the ETag %s and the If-Match %s is sent under %s', async (path, etag, own, sent) => {
   upstream.on(path, (response) => response.writeHead(200, { etag }).end('{"credit":1}'), 'GET');

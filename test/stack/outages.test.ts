@@ -3,7 +3,7 @@ import { afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import { allow } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { isAlive } from '../support/processes.ts';
-import { envoyStat, startStack } from '../support/stack.ts';
+import { client, envoyStat, startStack } from '../support/stack.ts';
 import { listen } from '../support/upstream.ts';
 import { latch, times, until } from '../support/wait.ts';
 
@@ -206,6 +206,11 @@ test('cut off from Postgres, before a write and in the middle of one', async () 
   });
   const write = () => cut.write('/records/middle', {}, { key: 'middle' });
   expectProblem(await write(), 503, 'database-unavailable');
+  // Past the lease, so that recovery would call it unknown if it came first.
+  const database = client({ databaseUrl: stack.info().databaseUrl.replace(/postgres$/, 'cable') });
+  await until(
+    async () => (await database.sql('select from write_keys where deadline < now()')).length,
+  );
   setCut(false);
   await until(async () => (await write()).text === 'acted');
   expect(cut.upstream.writes('/records/middle')).toHaveLength(1);

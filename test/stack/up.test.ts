@@ -1,10 +1,12 @@
+import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { connect } from 'node:tls';
 import { expect, test } from '@jest/globals';
 import { configuration } from '../support/config.ts';
 import { send } from '../support/http.ts';
 import { isAlive, norngate, tempFolder } from '../support/processes.ts';
-import { configFile, up } from '../support/stack.ts';
+import { configFile, startStack, up } from '../support/stack.ts';
 import { until } from '../support/wait.ts';
 
 const allPids = (stack) => Object.values(stack.info().pids).flat();
@@ -64,6 +66,25 @@ test('a stack describes itself, runs once, stops whole and keeps its data', asyn
   );
   expect(await second.receiptOf(write)).toEqual(receipt);
   expect(second.running.stdout).not.toContain('got write');
+});
+
+test('Ctrl-C lets a running write finish, and waits for no stranger', async () => {
+  const stack = await startStack();
+  const { asgard, ca } = stack.info();
+  const stranger = connect(Number(new URL(asgard).port), '127.0.0.1', { ca: readFileSync(ca) }).on(
+    'error',
+    () => {},
+  );
+  await once(stranger, 'secureConnect');
+  stranger.write('GET /v1/keys HTTP/1.1\r\n');
+  stack.upstream.on('/records/1', async (response) => {
+    void stack.running.stop('SIGINT');
+    await until(() => stack.running.stdout.includes('Waiting for running writes'));
+    response.end('finished');
+  });
+  expect((await stack.write('/records/1', {})).text).toBe('finished');
+  expect((await stack.running.ended).status).toBe(0);
+  stranger.destroy();
 });
 
 test('when up is killed, its children end too, and it can start again', async () => {

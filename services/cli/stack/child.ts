@@ -8,6 +8,8 @@ import { pollUntil } from './poll.ts';
 const READY_WITHIN_MS = 120_000;
 const STOP_WITHIN_MS = 10_000;
 const RESTART_AFTER_MS = 500;
+/** For one that gave up by itself, and may well do so again. */
+const RETRY_AFTER_MS = 2000;
 const LOG_LINES_SHOWN = 10;
 
 export interface Program {
@@ -65,12 +67,12 @@ export class Child {
     this.#process?.kill(name);
   }
 
-  async stop(): Promise<void> {
+  async stop(withinMs = STOP_WITHIN_MS): Promise<void> {
     this.#isWanted = false;
     clearTimeout(this.#restart);
     const running = this.#process;
     if (!running || !isRunning(running)) return;
-    const timer = setTimeout(() => running.kill('SIGKILL'), STOP_WITHIN_MS);
+    const timer = setTimeout(() => running.kill('SIGKILL'), withinMs);
     running.kill(`SIG${this.#program.stopSignal ?? 'TERM'}`);
     running.kill('SIGCONT');
     await once(running, 'exit');
@@ -89,13 +91,16 @@ export class Child {
     closeSync(log);
     const warden = running.pid === undefined ? undefined : spawnWarden(running.pid, stopSignal);
     running.on('error', () => {});
-    running.on('close', () => {
+    running.on('close', (status) => {
       warden?.kill('SIGKILL');
       if (!this.#isWanted || this.#process !== running) return;
-      this.#restart = setTimeout(() => {
-        this.#spawn();
-        this.#onRestart();
-      }, RESTART_AFTER_MS);
+      this.#restart = setTimeout(
+        () => {
+          this.#spawn();
+          this.#onRestart();
+        },
+        status ? RETRY_AFTER_MS : RESTART_AFTER_MS,
+      );
     });
     this.#process = running;
     return running;

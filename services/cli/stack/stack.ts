@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { loadSigningKey } from '../../asgard/signing-keys.ts';
 import { defaultSecretsFolder, loadConfig } from '../../core/config/load.ts';
@@ -8,6 +8,7 @@ import { apiKeyHash, newApiKey } from '../../core/identity/api-key.ts';
 import { Keyring, newKeyringText } from '../../core/store/keyring.ts';
 import { migrate, withConnection } from '../../core/store/migrate.ts';
 import { applySnapshot } from '../../core/store/snapshots.ts';
+import { longestCallsMs } from '../envoy/filters.ts';
 import { renderGateway } from '../envoy/render.ts';
 import { untilStopped } from '../terminal.ts';
 import { certify } from './certificates.ts';
@@ -21,6 +22,7 @@ import type { StateFolder } from './state-folder.ts';
 const LOCAL_HOSTS = ['localhost', LOOPBACK];
 /** One Envoy worker carries about as much as this many gates. */
 const REPLICAS_PER_WORKER = 2;
+const NOTICE_AFTER_MS = 2000;
 
 export interface StackOptions {
   readonly config: string;
@@ -33,7 +35,6 @@ export interface StackOptions {
   readonly say: (line: string) => void;
 }
 
-/** In the order in which they stop. */
 const PARTS = ['envoy', 'gate', 'asgard', 'postgres'] as const;
 export type Part = (typeof PARTS)[number];
 
@@ -60,6 +61,7 @@ export class Stack {
   readonly #state: StateFolder;
   readonly #options: StackOptions;
   #info: StackInfo | undefined;
+  #longestWriteMs: number | undefined;
 
   constructor(state: StateFolder, options: StackOptions) {
     this.#state = state;
@@ -79,14 +81,14 @@ export class Stack {
     const state = this.#state;
     const { config, replicas, randomPorts, exampleKeys, say } = this.#options;
     const snapshot = loadConfig(config);
+    this.#longestWriteMs = longestCallsMs(snapshot).commit;
     const secrets = resolve(this.#options.secrets ?? defaultSecretsFolder(config));
     for (const { credential } of snapshot.realms)
       if (credential) readSecret(secrets, credential.secret);
     const ports = await choosePorts(replicas, randomPorts);
     const envoy = await findEnvoy(say);
 
-    rmSync(state.path('logs'), { recursive: true, force: true });
-    mkdirSync(state.path('logs'));
+    mkdirSync(state.path('logs'), { recursive: true });
     for (const name of ['keyring', 'signing-keyring']) state.keep(name, newKeyringText);
     const adminToken = state.keep('admin-token', newApiKey);
     const databaseUrl = await this.#startDatabase(snapshot);
@@ -111,7 +113,17 @@ export class Stack {
   async #stop(): Promise<void> {
     this.#info = undefined;
     rmSync(this.#state.path('stack.json'), { force: true });
-    for (const part of PARTS) await Promise.all(this.children[part].map((child) => child.stop()));
+    const { gate, ...others } = this.children;
+    for (const child of Object.values(others).flat()) child.signal('SIGCONT');
+    // The gates go first, while Envoy can still deliver the answers that they are waiting for.
+    const notice = setTimeout(
+      this.#options.say,
+      NOTICE_AFTER_MS,
+      'Waiting for running writes to finish...',
+    );
+    await Promise.all(gate.map((child) => child.stop(this.#longestWriteMs)));
+    clearTimeout(notice);
+    for (const child of Object.values(others).flat()) await child.stop();
   }
 
   async #startDatabase(snapshot: Snapshot): Promise<string> {
@@ -191,6 +203,7 @@ export class Stack {
 
   #launch(part: Part, program: Program): Promise<void> {
     const logFile = this.#state.path('logs', `${program.name}.log`);
+    if (existsSync(logFile)) renameSync(logFile, `${logFile}.previous`);
     const child = new Child(program, logFile, () => {
       this.#publish();
       this.#options.say(`${program.name} ended and was started again. See ${logFile}`);

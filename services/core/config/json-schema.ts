@@ -35,12 +35,18 @@ function createAjv(): Ajv2020 {
 
 let ajv: Ajv2020 | undefined;
 
-export function compileJsonSchema(schema: Record<string, unknown>): ValidateFunction {
+export interface JsonSchema {
+  readonly validate: ValidateFunction;
+  /** Whether it may refer to itself. */
+  readonly loops: boolean;
+}
+
+export function compileJsonSchema(schema: Record<string, unknown>): JsonSchema {
   // An asynchronous validator returns a promise, which would pass for success.
   if ('$async' in schema) throw new Error('$async is not supported');
   ajv ??= createAjv();
   try {
-    return ajv.compile(schema);
+    return { validate: ajv.compile(schema), loops: /"\$\w*ref"/i.test(JSON.stringify(schema)) };
   } finally {
     // Otherwise Ajv keeps the schemas of every snapshot.
     ajv.removeSchema();

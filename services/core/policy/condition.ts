@@ -8,6 +8,8 @@ export type Facts = Readonly<Record<string, unknown>>;
 export interface Condition<T> {
   readonly readsBody: boolean;
   readonly readsQuery: boolean;
+  /** Whether it has a loop, and an input that the caller chooses. */
+  readonly loops: boolean;
   readonly evaluate: (facts: Facts) => T;
 }
 
@@ -120,6 +122,7 @@ function compile<T>(
   return {
     readsBody: fields === 'any' || fields.includes('body'),
     readsQuery: fields === 'any' || fields.includes('query'),
+    loops: nodes.some(isLoop) && nodes.some(isCallersInput),
     evaluate: (facts) => require(expression(facts)),
   };
 }
@@ -131,6 +134,16 @@ function* descendants(value: unknown): Generator<ASTNode> {
     yield value as ASTNode;
     yield* descendants((value as ASTNode).args);
   }
+}
+
+function isLoop(node: ASTNode): boolean {
+  return (
+    node.op === 'rcall' && ['all', 'exists', 'exists_one', 'filter', 'map'].includes(node.args[0])
+  );
+}
+
+function isCallersInput(node: ASTNode): boolean {
+  return node.op === 'id' && ['request', 'resource', 'before', 'after'].includes(node.args);
 }
 
 /** The library's `matches` backtracks and cannot be replaced, so calls are pointed at RE2. */

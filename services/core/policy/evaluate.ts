@@ -29,18 +29,15 @@ export function evaluateRules(intent: Intent): Permit {
   const facts = new RequestFacts(intent);
   const evaluate = <T>(rule: Rule, condition: Condition<T>): T => {
     const variables = facts.for(condition);
-    const { body, target } = intent.request;
-    return interruptible(
-      (condition.readsBody ? body.length : 0) + target.length,
-      'policy-timeout',
-      () => {
-        try {
-          return condition.evaluate(variables);
-        } catch {
-          throw new Refusal('condition-error', { rule: rule.name });
-        }
-      },
-    );
+    const inputBytes = condition.readsBody ? intent.request.body.length : 0;
+    const check = { principal: intent.caller.name, inputBytes, loops: condition.loops };
+    return interruptible({ ...check, whenLate: 'policy-timeout' }, () => {
+      try {
+        return condition.evaluate(variables);
+      } catch {
+        throw new Refusal('condition-error', { rule: rule.name });
+      }
+    });
   };
 
   const matching = intent.snapshot.rules.filter(
@@ -65,6 +62,10 @@ export function evaluateRules(intent: Intent): Permit {
     if (limit && intent.action !== 'read') {
       const amount = limit.sum ? evaluate(rule, limit.sum) : 1;
       if (amount < 0) throw new Refusal('limit-negative', { rule: name });
+      if (amount > limit.max) {
+        const detail = 'This write alone is more than a running total allows. Do not retry it.';
+        throw new Refusal('limit-exceeded', { rule: name, detail });
+      }
       const owner = limit.by === 'tenant' ? intent.caller.tenant : intent.caller.name;
       const counter = `limit/${name}/${limit.by}/${owner}`;
       limits.push({ rule: name, counter, amount, max: limit.max, windowMs: limit.per });

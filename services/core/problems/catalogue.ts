@@ -102,7 +102,7 @@ export const PROBLEMS = {
     gate: 'arbitration',
     reasons: {
       'key-reused':
-        'This Idempotency-Key belongs to another request. Use a new key for a new action.',
+        'This Idempotency-Key belongs to a request that differs, and that has run or is running. Use a new key only for a further action.',
       'in-flight': 'An earlier try with this key is still running. Retry with the same key.',
       'resource-busy': 'Another write holds this resource. Retry with the same key.',
       'key-freed': 'The earlier try with this key did nothing. Retry with the same key.',
@@ -171,6 +171,7 @@ export const PROBLEMS = {
       'ingress-timeout': 'The request took too long to arrive. Send it again.',
       'policy-timeout':
         'The rules took too long to judge this request. Send less, or ask the operator.',
+      'snapshot-unreadable': 'This gate cannot read the configuration in force. Ask the operator.',
       'secret-unavailable': "The gate cannot read this realm's credential. Ask the operator.",
       'envoy-mismatch':
         "Envoy's configuration does not fit the gate's. Ask the operator to render it again.",

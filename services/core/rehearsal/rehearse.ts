@@ -38,14 +38,25 @@ export function checkWrite(intent: Intent): void {
   if (schema && !isBareDelete) {
     if (body.kind !== 'json')
       throw schemaViolation('it is not JSON with "Content-Type: application/json"');
-    if (
-      !interruptible(intent.request.body.length, 'rehearsal-timeout', () => schema(body.rounded))
-    ) {
-      const [error] = schema.errors ?? [];
+    if (!watched(intent, schema.loops, 0, () => schema.validate(body.rounded))) {
+      const [error] = schema.validate.errors ?? [];
       throw schemaViolation(`${error?.instancePath || 'it'} ${error?.message}`);
     }
   }
   if (sandbox) effectOf(intent, sandbox);
+}
+
+function watched<T>(
+  { caller, request }: Intent,
+  loops: boolean,
+  stateBytes: number,
+  work: () => T,
+): T {
+  const inputBytes = request.body.length + stateBytes;
+  return interruptible(
+    { principal: caller.name, inputBytes, loops, whenLate: 'rehearsal-timeout' },
+    work,
+  );
 }
 
 function schemaViolation(fault: string): Refusal {
@@ -66,9 +77,8 @@ export async function rehearse(
   const { before, etag, bytes } = await readResource(intent, reading);
   reading.onRead?.(before);
   const after = applyToCopy(before, effectOf(intent, sandbox), sandbox);
-  interruptible(bytes + intent.request.body.length, 'rehearsal-timeout', () =>
-    checkInvariants(intent, sandbox, before, after),
-  );
+  const loops = sandbox.invariants.some(({ expr }) => expr.loops);
+  watched(intent, loops, bytes, () => checkInvariants(intent, sandbox, before, after));
   return { before, after, etag };
 }
 

@@ -37,12 +37,14 @@ export function applyToCopy(
     return value;
   }
   if (respellsKey(before, value)) throw new Refusal('cannot-rehearse');
-  const after = mergePatch(before, value);
   // A null removes its field upstream even where the read does not show that field.
-  const states = [after, mergePatch(before, value, { keepNulls: true })];
-  if (mayChange && states.some((state) => differsOutside(before, state, mayChange)))
+  if (
+    mayChange &&
+    differsOutside(before, mergePatch(before, value, { keepNulls: true }), mayChange)
+  ) {
     throw new Refusal('change-not-allowed');
-  return after;
+  }
+  return mergePatch(before, value);
 }
 
 /** Some upstreams would take "Credit" for the resource's "credit", where the copy gains a field. */

@@ -89,15 +89,18 @@ export function resourceName({ resource, id }: Intent): string {
 /** The headers that change what a request does. */
 function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
   const names = ['content-encoding', ...realm.forwardHeaders.toSorted()];
-  const present = names.flatMap((name): Header[] =>
+  return [['content-type', mediaTypeOf(headers)], ...present(headers, names)];
+}
+
+function present(headers: RequestHeaders, names: readonly string[]): Header[] {
+  return names.flatMap((name): Header[] =>
     headers.has(name) ? [[name, headers.get(name) ?? '']] : [],
   );
-  return [['content-type', mediaTypeOf(headers)], ...present];
 }
 
 /**
  * What an approver is shown and a grant is bound to. A grant lets bytes go out, so unlike a key it
- * also depends on the host and on the media type's parameters, such as a multipart boundary.
+ * also depends on the host, If-Match and the media type's parameters, such as a multipart boundary.
  */
 export function approvedHeaders(intent: Intent): Header[] {
   const { authority, headers } = intent.request;
@@ -110,6 +113,7 @@ export function approvedHeaders(intent: Intent): Header[] {
     ...new Map([
       ['host', plainHost(authority)],
       ...boundHeaders(intent),
+      ...present(headers, ['if-match']),
       ['content-type', contentType],
     ]),
   ];
@@ -118,5 +122,8 @@ export function approvedHeaders(intent: Intent): Header[] {
 /** What makes two requests the same. */
 export function requestDigest(intent: Intent): string {
   const { method, target, body } = intent.request;
-  return sha256Hex(JSON.stringify([method, intent.realm.name, target, boundHeaders(intent)]), body);
+  return sha256Hex(
+    JSON.stringify([intent.caller.tenant, method, intent.realm.name, target, boundHeaders(intent)]),
+    body,
+  );
 }

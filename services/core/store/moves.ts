@@ -1,4 +1,4 @@
-// The arguments and results of the functions in migrations/0002-moves.sql.
+// The arguments and results of the functions in migrations/*-moves.sql.
 import type { OutcomeStatus } from '../ledger/record.ts';
 import type { Requirement } from '../policy/evaluate.ts';
 

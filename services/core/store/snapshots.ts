@@ -1,4 +1,6 @@
 import { compileSnapshot, type Snapshot } from '../config/snapshot.ts';
+import { Refusal } from '../problems/refusal.ts';
+import { log } from '../runtime/log.ts';
 import { repeat } from '../runtime/repeat.ts';
 import { UsageError } from '../runtime/usage-error.ts';
 import type { Database, Sql } from './database.ts';
@@ -30,7 +32,8 @@ async function hashInForce(sql: Sql): Promise<string | undefined> {
 export class Snapshots {
   readonly #database: Database;
   readonly #compiled = new Map<string, Promise<Snapshot>>();
-  #current!: Snapshot;
+  #hash = '';
+  #current: Snapshot | undefined;
 
   private constructor(database: Database) {
     this.#database = database;
@@ -43,7 +46,17 @@ export class Snapshots {
     return snapshots;
   }
 
+  get isReadable(): boolean {
+    return this.#current !== undefined;
+  }
+
+  get hash(): string {
+    return this.#hash;
+  }
+
+  /** Refuses while the snapshot in force is one that this version cannot read: the last one may allow more. */
   get current(): Snapshot {
+    if (!this.#current) throw new Refusal('snapshot-unreadable');
     return this.#current;
   }
 
@@ -76,6 +89,14 @@ export class Snapshots {
       throw new UsageError(
         'No configuration is applied. Run "norngate migrate --config PATH" first.',
       );
-    this.#current = await this.byHash(hash);
+    if (hash === this.#hash) return;
+    try {
+      this.#current = await this.byHash(hash);
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+      log.error({ err: error, snapshot: hash }, 'cannot read the configuration in force');
+      this.#current = undefined;
+    }
+    this.#hash = hash;
   }
 }

@@ -53,7 +53,7 @@ create table receipts (
   receipt text not null
 );
 
--- The state that gates share. Only the functions in the next migration change it.
+-- The state that gates share. Only the functions in the next migrations change it.
 
 create table writers (
   id uuid primary key,

@@ -1,0 +1,121 @@
+-- Keys: claimed, dispatching, settled. A key that is released has no row.
+
+create function claim_key(move jsonb) returns jsonb language plpgsql as $$
+declare
+  earlier write_keys;
+  charge jsonb;
+begin
+  select * into earlier from write_keys where key = move->>'key';
+  if earlier.digest <> move->>'digest' then
+    return '{"state": "key-reused"}';
+  elsif earlier.state = 'settled' then
+    return jsonb_build_object(
+      'state', 'settled', 'outcomeId', earlier.outcome_id, 'status', earlier.status,
+      'sealedAnswer', encode(earlier.sealed_answer, 'base64'));
+  elsif found then
+    update write_keys set awaited = true where key = earlier.key and not awaited;
+    return '{"state": "in-flight"}';
+  elsif (move->'replayOnly')::boolean then
+    return '{"state": "key-freed"}';
+  end if;
+
+  if move ? 'turn' then
+    update write_keys set awaited = true where turn = move->>'turn';
+    if found then
+      return '{"state": "resource-busy"}';
+    end if;
+  end if;
+  if move ? 'grant' then
+    if not exists (select from approvals where id = move->>'grant' and is_usable_grant(approvals)) then
+      return '{"state": "grant-gone"}';
+    end if;
+  end if;
+  if move ? 'charges' then
+    for charge in select jsonb_array_elements(move->'charges') loop
+      if not charge_fits(charge) then
+        return jsonb_build_object('state', 'limit-exceeded', 'counter', charge->'counter');
+      end if;
+    end loop;
+    perform take_charge(value, move->>'attempt') from jsonb_array_elements(move->'charges');
+  end if;
+
+  if move ? 'grant' and move->>'to' = 'dispatching' then
+    perform use_grant(move);
+  end if;
+  insert into write_keys (key, digest, attempt, state, turn, deadline, attempt_details, salt)
+  values (
+    move->>'key', move->>'digest', (move->>'attempt')::uuid, move->>'to', move->>'turn',
+    now() + in_ms(move->'leaseMs'), move->>'details', move->>'salt');
+  return '{"applied": true, "state": "claimed"}';
+end $$;
+
+create function dispatch_key(move jsonb) returns jsonb language plpgsql as $$
+begin
+  if not exists (
+    select from write_keys
+    where key = move->>'key' and attempt = (move->>'attempt')::uuid and state = 'claimed')
+  then
+    return '{"state": "claim-abandoned"}';
+  elsif move ? 'grant' and not (use_grant(move)->'applied')::boolean then
+    return '{"state": "grant-gone"}';
+  end if;
+  update write_keys set
+    state = 'dispatching', deadline = now() + in_ms(move->'leaseMs'), attempt_details = move->>'details'
+  where key = move->>'key';
+  return '{"applied": true, "state": "dispatching"}';
+end $$;
+
+-- With holdMs, the write keeps its turn for that long: the upstream may still be working on it.
+create function settle_key(move jsonb) returns jsonb language plpgsql as $$
+declare
+  is_awaited boolean;
+begin
+  update write_keys set
+    state = 'settled',
+    outcome_id = move->>'outcomeId',
+    status = move->>'status',
+    sealed_answer = decode(move->>'sealedAnswer', 'base64'),
+    attempt_details = null,
+    turn = case when move ? 'holdMs' then turn end,
+    deadline = case when turn is not null then now() + in_ms(move->'holdMs') end
+  where key = move->>'key' and attempt = (move->>'attempt')::uuid and state = 'dispatching'
+  returning awaited into is_awaited;
+  if is_awaited then
+    perform pg_notify('norngate', move->>'signal');
+  end if;
+  return jsonb_build_object('applied', is_awaited is not null);
+end $$;
+
+-- Only for an attempt that provably did nothing: it gives back the key, its charges and its grant.
+create function release_key(move jsonb) returns jsonb language plpgsql as $$
+declare
+  released write_keys;
+begin
+  delete from write_keys
+  where key = move->>'key' and attempt = (move->>'attempt')::uuid and move->'from' ? state
+  returning * into released;
+  if not found then
+    return '{}';
+  end if;
+  perform return_charge(value, released.claimed_at, move->>'attempt')
+  from jsonb_array_elements_text(move->'counters');
+  if (move->'voidGrant')::boolean then
+    update approvals set state = 'expired' where id = move->>'grant' and is_usable_grant(approvals);
+  else
+    update approvals set used_by = null where id = move->>'grant' and used_by = released.attempt;
+  end if;
+  if released.awaited then
+    perform pg_notify('norngate', move->>'signal');
+  end if;
+  return '{"applied": true}';
+end $$;
+
+create function end_turn(move jsonb) returns jsonb language plpgsql as $$
+begin
+  update write_keys set turn = null, deadline = null
+  where key = move->>'key' and state = 'settled' and deadline <= now();
+  if found then
+    perform pg_notify('norngate', move->>'signal');
+  end if;
+  return '{}';
+end $$;
