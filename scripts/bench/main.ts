@@ -1,16 +1,15 @@
-import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { Agent, request } from 'undici';
 import { Child } from '../../services/cli/stack/child.ts';
 import { findEnvoy } from '../../services/cli/stack/envoy-binary.ts';
 import { randomPort } from '../../services/cli/stack/ports.ts';
 import { envoyProgram } from '../../services/cli/stack/programs.ts';
-import { Stack, type StackInfo } from '../../services/cli/stack/stack.ts';
+import { Stack } from '../../services/cli/stack/stack.ts';
 import { StateFolder } from '../../services/cli/stack/state-folder.ts';
 import { say } from '../../services/cli/terminal.ts';
 import { newApiKey } from '../../services/core/identity/api-key.ts';
 import { cpuMicroseconds } from './cpu.ts';
+import { Ledger } from './ledger.ts';
 import { runLoad } from './load.ts';
 import { scenarios, type Scenario } from './scenarios.ts';
 import { gateConfig, upstreamConfig } from './setup.ts';
@@ -49,12 +48,16 @@ await StateFolder.useTemporary(async (state) => {
       say(
         `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}. CPU is per request.\n`,
       );
+      const ledger = new Ledger(info);
       printRow(COLUMNS);
       printRow(COLUMNS.map(() => '---'));
       for (const scenario of scenarios(apiKey)) {
         const port = scenario.records === 0 ? upstreamPort : Number(new URL(info.gateway).port);
-        printRow(await measure(stack, info, scenario, port));
+        printRow(await measure(stack, ledger, scenario, port));
       }
+      say(`\nControl API, median ms, on ${await ledger.size()} records:`);
+      for (const [call, ms] of await ledger.timeCalls())
+        say(`  ${call.padEnd(32)}${ms.toFixed(1)}`);
     })
     .finally(() => upstream.stop());
 });
@@ -62,7 +65,7 @@ process.exit();
 
 async function measure(
   stack: Stack,
-  info: StackInfo,
+  ledger: Ledger,
   scenario: Scenario,
   port: number,
 ): Promise<string[]> {
@@ -70,13 +73,13 @@ async function measure(
     PARTS.map((part) => cpuMicroseconds(stack.children[part].map(({ pid }) => pid)));
   await runLoad({ ...scenario, port, ms: measureMs / 2 });
 
-  const sizeBefore = await ledgerSize(info);
+  const sizeBefore = await ledger.size();
   const cpuBefore = cpuOfParts();
   const startedAt = performance.now();
   const times = (await runLoad({ ...scenario, port, ms: measureMs })).toSorted((a, b) => a - b);
   const seconds = (performance.now() - startedAt) / 1000;
   // Reading the ledger drains the sequencer, so its work is counted. The last reading is a record too.
-  const recorded = (await ledgerSize(info)) - sizeBefore - 1;
+  const recorded = (await ledger.size()) - sizeBefore - 1;
   const cpu = cpuOfParts().map((used, at) => (used - (cpuBefore[at] ?? 0)) / times.length);
   if (recorded !== times.length * scenario.records) {
     throw new Error(`${times.length} requests (${scenario.name}) left ${recorded} records`);
@@ -93,15 +96,6 @@ async function measure(
     percentile(0.99),
     ...cpu.map((used) => used.toFixed(0)),
   ];
-}
-
-async function ledgerSize({ asgard, ca, adminToken }: StackInfo): Promise<number> {
-  const { body } = await request(`${asgard}/v1/audit?limit=1`, {
-    dispatcher: new Agent({ connect: { ca: readFileSync(ca) } }),
-    headers: { authorization: `Bearer ${adminToken}` },
-  });
-  const { records } = (await body.json()) as { records: { index: number }[] };
-  return (records[0]?.index ?? -1) + 1;
 }
 
 function printRow([name = '', ...figures]: readonly string[]): void {

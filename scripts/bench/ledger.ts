@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { Agent, request } from 'undici';
+import type { StackInfo } from '../../services/cli/stack/stack.ts';
+import type { LedgerRecord } from '../../services/core/ledger/record.ts';
+
+const CALLS = 21;
+
+/** Reads a stack's ledger as its admin. Each call drains the sequencer, and leaves one record. */
+export class Ledger {
+  readonly #info: StackInfo;
+  readonly #dispatcher: Agent;
+
+  constructor(info: StackInfo) {
+    this.#info = info;
+    this.#dispatcher = new Agent({ connect: { ca: readFileSync(info.ca) } });
+  }
+
+  async size(): Promise<number> {
+    return ((await this.#first('order=desc'))?.index ?? -1) + 1;
+  }
+
+  /** The median milliseconds of each kind of call. The oldest records take the longest to find. */
+  async timeCalls(): Promise<[call: string, ms: number][]> {
+    const oldest = await this.#first('order=asc');
+    const outcome = await this.#first('order=asc&kind=outcome');
+    const paths = {
+      'newest 50 records': '/v1/audit',
+      'newest 1,000 records': '/v1/audit?limit=1000',
+      'oldest request, by id': `/v1/audit/${oldest?.requestId}`,
+      'a filter that matches nothing': '/v1/audit?principal=nobody',
+      'a receipt': `/v1/receipts/${outcome?.outcomeId}`,
+    };
+    const medians: [string, number][] = [];
+    for (const [call, path] of Object.entries(paths)) {
+      const times: number[] = [];
+      while (times.length < CALLS) {
+        const startedAt = performance.now();
+        await this.#get(path);
+        times.push(performance.now() - startedAt);
+      }
+      medians.push([call, times.toSorted((a, b) => a - b)[Math.floor(CALLS / 2)] ?? NaN]);
+    }
+    return medians;
+  }
+
+  async #first(query: string): Promise<LedgerRecord | undefined> {
+    return ((await this.#get(`/v1/audit?limit=1&${query}`)) as { records: LedgerRecord[] })
+      .records[0];
+  }
+
+  async #get(path: string): Promise<unknown> {
+    const { statusCode, body } = await request(this.#info.asgard + path, {
+      dispatcher: this.#dispatcher,
+      headers: { authorization: `Bearer ${this.#info.adminToken}` },
+    });
+    if (statusCode !== 200) throw new Error(`${path} failed: ${await body.text()}`);
+    return body.json();
+  }
+}
