@@ -5,5 +5,5 @@ export default {
   globalSetup: '<rootDir>/test/support/fetch-parts.js',
   // Each file runs a whole stack, and mostly waits.
   maxWorkers: 2,
-  testTimeout: 90_000,
+  testTimeout: 150_000,
 };

@@ -88,7 +88,7 @@ test('Ctrl-C lets a running write finish, and waits for no stranger', async () =
 });
 
 test('when up is killed, its children end too, and it can start again', async () => {
-  const killed = await up([]);
+  const killed = await up([], { env: { TMPDIR: tempFolder() } });
   const orphans = allPids(killed);
   await killed.running.stop('SIGKILL');
   await until(() => !orphans.some(isAlive));
