@@ -5,7 +5,6 @@ import { readStrictJson } from '../core/json/strict-json.ts';
 import { newEntry, newTrail, type Trail } from '../core/ledger/record.ts';
 import { asRefusal, problemAnswer, Refusal } from '../core/problems/refusal.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
-import { joinHeaders } from '../core/request/headers.ts';
 import { ADMINISTRATOR } from './access.ts';
 import type { Asgard, Call } from './call.ts';
 import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
@@ -92,7 +91,7 @@ async function act(
     name,
     values.join(','),
   ]);
-  const caller = authenticate(joinHeaders(headers), (hash) =>
+  const caller = authenticate(new Map(headers), (hash) =>
     hash === asgard.adminKeyHash
       ? ADMINISTRATOR
       : asgard.snapshots.current.principalsByKeyHash.get(hash),

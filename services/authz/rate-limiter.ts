@@ -12,7 +12,8 @@ export class RateLimiter {
   readonly #buckets = new Map<string, Bucket>();
 
   /** Takes a token from each of the caller's buckets, or from none. */
-  take(snapshot: Snapshot, caller: Principal, now = performance.now()): void {
+  take(snapshot: Snapshot, caller: Principal): void {
+    const now = performance.now();
     const limits =
       snapshot.tenants.get(caller.tenant)?.rateLimit ?? snapshot.ingress.rateLimit ?? [];
     let waitSeconds = 0;

@@ -1,14 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pollUntil } from '../../services/cli/stack/poll.ts';
 
 /** Resolves with the first truthy value that `look` gives. */
-export async function until(look, withinMs = 30_000) {
-  const giveUpAt = Date.now() + withinMs;
-  for (;;) {
-    const found = await look();
-    if (found) return found;
-    if (Date.now() > giveUpAt) throw new Error(`gave up waiting for ${look}`);
-    await sleep(25);
-  }
+export function until(look, withinMs = 30_000) {
+  return pollUntil(async () => (await look()) || undefined, withinMs);
 }
 
 export function latch() {

@@ -1,6 +1,7 @@
 import express, { type Express, type Request } from 'express';
 import type { Json } from '../../core/json/json.ts';
 import { mergePatch } from '../../core/rehearsal/shadow.ts';
+import { READ_METHODS } from '../../core/request/intent.ts';
 
 /**
  * A small CRM in memory. Like most APIs it ignores idempotency keys, so every write that reaches
@@ -19,8 +20,7 @@ export function exampleUpstream(token: string, onWrite: (write: string) => void)
       response.status(401).json({ error: 'Only the gate has the token for this API.' });
       return;
     }
-    if (!['GET', 'HEAD', 'OPTIONS'].includes(request.method))
-      onWrite(`${request.method} ${request.path}`);
+    if (!READ_METHODS.includes(request.method)) onWrite(`${request.method} ${request.path}`);
     next();
   });
   app.use(express.json({ type: ['json', '+json'], limit: '1mb' }));

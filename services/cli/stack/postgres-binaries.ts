@@ -10,7 +10,7 @@ import { onPath, run } from './tools.ts';
 const NOBODY = 65_534;
 const INSTALLED_MARK = '.installed';
 
-export const isRoot = process.getuid?.() === 0;
+const isRoot = process.getuid?.() === 0;
 
 export interface PostgresBinaries {
   readonly folder: string;

@@ -113,8 +113,9 @@ export class Stack {
   async #stop(): Promise<void> {
     this.#info = undefined;
     rmSync(this.#state.path('stack.json'), { force: true });
-    const { gate, ...others } = this.children;
-    for (const child of Object.values(others).flat()) child.signal('SIGCONT');
+    const { envoy, gate, asgard, postgres } = this.children;
+    const others = [...envoy, ...asgard, ...postgres];
+    for (const child of others) child.signal('SIGCONT');
     // The gates go first, while Envoy can still deliver the answers that they are waiting for.
     const notice = setTimeout(
       this.#options.say,
@@ -123,7 +124,7 @@ export class Stack {
     );
     await Promise.all(gate.map((child) => child.stop(this.#longestWriteMs)));
     clearTimeout(notice);
-    for (const child of Object.values(others).flat()) await child.stop();
+    for (const child of others) await child.stop();
   }
 
   async #startDatabase(snapshot: Snapshot): Promise<string> {

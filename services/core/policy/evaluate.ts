@@ -29,9 +29,13 @@ export function evaluateRules(intent: Intent): Permit {
   const facts = new RequestFacts(intent);
   const evaluate = <T>(rule: Rule, condition: Condition<T>): T => {
     const variables = facts.for(condition);
-    const inputBytes = condition.readsBody ? intent.request.body.length : 0;
-    const check = { principal: intent.caller.name, inputBytes, loops: condition.loops };
-    return interruptible({ ...check, whenLate: 'policy-timeout' }, () => {
+    const check = {
+      principal: intent.caller.name,
+      inputBytes: condition.readsBody ? intent.request.body.length : 0,
+      loops: condition.loops,
+      whenLate: 'policy-timeout',
+    } as const;
+    return interruptible(check, () => {
       try {
         return condition.evaluate(variables);
       } catch {

@@ -77,8 +77,10 @@ export async function rehearse(
   const { before, etag, bytes } = await readResource(intent, reading);
   reading.onRead?.(before);
   const after = applyToCopy(before, effectOf(intent, sandbox), sandbox);
-  const loops = sandbox.invariants.some(({ expr }) => expr.loops);
-  watched(intent, loops, bytes, () => checkInvariants(intent, sandbox, before, after));
+  if (sandbox.invariants.length > 0) {
+    const loops = sandbox.invariants.some(({ expr }) => expr.loops);
+    watched(intent, loops, bytes, () => checkInvariants(intent, sandbox, before, after));
+  }
   return { before, after, etag };
 }
 
@@ -123,7 +125,6 @@ async function readResource(
 }
 
 function checkInvariants(intent: Intent, { invariants }: Sandbox, before: Json, after: Json): void {
-  if (invariants.length === 0) return;
   const facts = new RequestFacts(intent);
   const states = { before: toCel(before), after: toCel(after) };
   for (const { name, expr } of invariants) {
