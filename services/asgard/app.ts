@@ -5,6 +5,7 @@ import { readStrictJson } from '../core/json/strict-json.ts';
 import { newEntry, newTrail, type Trail } from '../core/ledger/record.ts';
 import { asRefusal, problemAnswer, Refusal } from '../core/problems/refusal.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
+import { isReady } from '../core/runtime/core.ts';
 import { ADMINISTRATOR } from './access.ts';
 import type { Asgard, Call } from './call.ts';
 import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
@@ -39,8 +40,8 @@ export function createApp(asgard: Asgard): Express {
     next();
   });
   app.get('/v1/healthz', async (_request, response) => {
-    const isReady = !asgard.stopping.aborted && (await asgard.database.isReachable());
-    response.status(isReady ? 200 : 503).json({ status: isReady ? 'ok' : 'unavailable' });
+    const isOk = await isReady(asgard);
+    response.status(isOk ? 200 : 503).json({ status: isOk ? 'ok' : 'unavailable' });
   });
   for (const call of CALLS)
     app[call.method](call.path, (request, response) => serve(asgard, call, request, response));

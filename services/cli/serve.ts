@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { Secrets } from '../core/config/secrets.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
-import type { Core } from '../core/runtime/core.ts';
+import { isReady, type Core } from '../core/runtime/core.ts';
 import { log } from '../core/runtime/log.ts';
 import { serveProbes } from '../core/runtime/probes.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
@@ -36,10 +36,7 @@ export async function serve(service: Service): Promise<void> {
   const drain = await (service === 'asgard'
     ? startAsgard(core, url)
     : startGates(core, url, service));
-  await serveProbes(
-    probes,
-    async () => !stopping.aborted && snapshots.isReadable && (await database.isReachable()),
-  );
+  await serveProbes(probes, () => isReady(core));
   log.info({ service, snapshot: snapshots.hash }, 'serving');
 
   await untilStopped();

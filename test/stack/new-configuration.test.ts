@@ -68,6 +68,7 @@ test('a gate that cannot read the configuration in force does not go on by the l
   await until(async () => (await stack.read('/records/1')).status !== 200);
   expectProblem(await stack.write('/records/1', {}), 503, 'snapshot-unreadable');
   expect((await send(stack.info().probes.gate[0], '/readyz')).status).toBe(503);
+  await until(async () => (await stack.asgard('/v1/healthz')).status === 503);
   await apply({});
   expect((await stack.read('/records/1')).status).toBe(200);
 });

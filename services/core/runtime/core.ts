@@ -19,3 +19,7 @@ export interface GateCore extends Core {
   readonly signals: Signals;
   readonly secrets: Secrets;
 }
+
+export async function isReady({ stopping, snapshots, database }: Core): Promise<boolean> {
+  return !stopping.aborted && snapshots.isReadable && (await database.isReachable());
+}
