@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { allow } from '../support/config.ts';
+import { allow, principal } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { startStack } from '../support/stack.ts';
 import { times } from '../support/wait.ts';
@@ -35,10 +35,26 @@ beforeAll(async () => {
           ],
         },
       },
+      {
+        type: 'tree',
+        path: '/trees',
+        schema: { anyOf: [0, 1].map(() => ({ type: 'array', items: { $ref: '#' } })) },
+      },
+      {
+        type: 'cube',
+        path: '/cubes/{id}',
+        sandbox: {
+          mode: 'shadow',
+          invariants: [
+            { name: 'slow', expr: 'after.all(a, after.all(b, after.all(c, a + b == c)))' },
+          ],
+        },
+      },
       { type: 'settings', path: '/settings', sandbox: { mode: 'shadow' } },
       { type: 'note', path: '/notes/{id}', sandbox: { mode: 'shadow', precondition: 'none' } },
     ],
-    rules: ['order', 'account', 'note', 'settings'].map((type) => allow(type)),
+    rules: ['order', 'account', 'note', 'settings', 'tree', 'cube'].map((type) => allow(type)),
+    more: [principal('muninn', [])],
   });
   ({ upstream } = stack);
   upstream.states.set('/accounts/1', {
@@ -130,6 +146,17 @@ test.each([
     () => patch('/accounts/broken', { credit: 1 }),
   ],
   ['a resource that is not JSON', 'rehearsal-failed', () => patch('/accounts/html', { credit: 1 })],
+  // Each from another principal, which must wait afterwards.
+  [
+    'a schema that would run for years',
+    'rehearsal-timeout',
+    () => stack.write('/trees', `${'['.repeat(60)}0${']'.repeat(60)}`, { as: 'sigrun' }),
+  ],
+  [
+    'an invariant that would run for hours',
+    'rehearsal-timeout',
+    () => stack.write('/cubes/1', Array(1500).fill(0), { method: 'PUT', as: 'muninn' }),
+  ],
   ['a read that never ends', 'rehearsal-timeout', () => patch('/accounts/silent', { credit: 1 })],
 ])('%s fails the sandbox: %s', async (_name, reason, request) => {
   const writesBefore = upstream.writes().length;
