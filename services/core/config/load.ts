@@ -1,18 +1,13 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import {
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-  type Document,
-} from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, type Document } from 'yaml';
 import { UsageError } from '../runtime/usage-error.ts';
 import { InvalidDocuments, type Fault } from './documents.ts';
 import { compileSnapshot, type Snapshot } from './snapshot.ts';
+import { readYaml, YamlFault } from './yaml-reader.ts';
+
+/** For all files together, with each alias counted as the text that it stands for. */
+export const MAX_CONFIG_BYTES = 16 * 1024 * 1024;
 
 /** The message has one line for each fault: file, line, field and advice. */
 class ConfigError extends UsageError {
@@ -26,11 +21,12 @@ interface Source {
   readonly value: unknown;
 }
 
+const TOO_LARGE = `the configuration is over ${MAX_CONFIG_BYTES / 2 ** 20} MiB in all`;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads a configuration from a YAML file, or from the YAML files in a folder. */
 export function loadConfig(path: string): Snapshot {
-  const sources = configFiles(path).flatMap(readSources);
+  const sources = readSources(configFiles(path));
   if (sources.length === 0) throw new ConfigError(`${path}: there is no YAML document here`);
   try {
     return compileSnapshot(sources.map(({ value }) => value));
@@ -46,7 +42,8 @@ export function defaultSecretsFolder(configPath: string): string {
   return join(statSync(configPath).isDirectory() ? configPath : dirname(configPath), 'secrets');
 }
 
-function configFiles(path: string): string[] {
+/** The files that `loadConfig` reads, in order. Hidden names are editors' and Kubernetes' own. */
+export function configFiles(path: string): string[] {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UsageError(`${path}: no such file or folder`);
   if (!stats.isDirectory()) return [path];
@@ -54,39 +51,35 @@ function configFiles(path: string): string[] {
   return names.toSorted().map((name) => join(path, name));
 }
 
-function readSources(file: string): Source[] {
-  const lines = new LineCounter();
-  // The parser would take a whole file with bare CRs for its first comment.
-  const text = inFile(file, () => utf8.decode(readFileSync(file))).replaceAll(/\r\n?/g, '\n');
-  const documents = parseAllDocuments(text, {
-    lineCounter: lines,
-    merge: true,
-    prettyErrors: false,
-  });
-  return documents.flatMap((yaml) => {
-    const [error] = [...yaml.errors, ...yaml.warnings];
-    if (error)
-      throw new ConfigError(`${file}:${lines.linePos(error.pos[0]).line}: ${error.message}`);
-    visit(yaml, {
-      Scalar(_key, { value, range }) {
-        if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
-        const advice =
-          'this number would be rounded. Write it as text, or compare with it in a condition';
-        throw new ConfigError(`${file}:${lines.linePos(range?.[0] ?? 0).line}: ${advice}`);
-      },
-    });
-    // Through JSON, so that what is checked here is what a gate reads back from Postgres.
-    const toJson = (): unknown => JSON.parse(JSON.stringify(yaml.toJS()));
-    const value = inFile(`${file}:${lines.linePos(yaml.range[0]).line}`, toJson);
-    return value === null ? [] : [{ file, lines, yaml, value }];
+/** Every file is weighed before any is parsed, as parsing is slow. */
+function readSources(files: readonly string[]): Source[] {
+  let room = MAX_CONFIG_BYTES;
+  const texts = files.map((file) =>
+    inFile(file, () => {
+      if (statSync(file).size > room) throw new Error(TOO_LARGE);
+      const bytes = readFileSync(file);
+      // A pipe has no size until it is read.
+      if ((room -= bytes.length) < 0) throw new Error(TOO_LARGE);
+      return { file, text: utf8.decode(bytes) };
+    }),
+  );
+  const onAlias = (bytes: number, offset: number): void => {
+    if ((room -= bytes) < 0)
+      throw new YamlFault(offset, `with its aliases written out, ${TOO_LARGE}`);
+  };
+  return texts.flatMap(({ file, text }) => {
+    const lines = new LineCounter();
+    const documents = inFile(file, () => readYaml(text, lines, onAlias), lines);
+    return documents.map((document) => ({ file, lines, ...document }));
   });
 }
 
-function inFile<T>(place: string, read: () => T): T {
+function inFile<T>(file: string, read: () => T, lines?: LineCounter): T {
   try {
     return read();
   } catch (error) {
-    throw new ConfigError(`${place}: ${(error as Error).message}`);
+    const line = lines && error instanceof YamlFault ? `:${lines.linePos(error.offset).line}` : '';
+    throw new ConfigError(`${file}${line}: ${(error as Error).message}`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from './json.ts';
 
-const MAX_DEPTH = 64;
+export const MAX_DEPTH = 64;
 /** As many as 1 MiB can hold. Each takes far more memory than its two bytes. */
 const MAX_CONTAINERS = 2 ** 19;
 
