@@ -2,8 +2,10 @@ import { isJsonObject } from '../core/json/json.ts';
 import { mediaTypeOf } from '../core/request/body.ts';
 import type { Intent } from '../core/request/intent.ts';
 
-/** PHP reads the dot as an underscore, and some parsers drop the brackets. */
-const OVERRIDE = /^[\s[]*[_.]method\]?$/;
+/** PHP reads the dot as an underscore and stops at a NUL. Some parsers drop brackets or case. */
+const OVERRIDE = /^[\s[]*[_.]method([[\]\0]|$)/i;
+const OVERRIDE_KEY = /^_method$/i;
+const OVERRIDE_STRING = /"_method"/i;
 const OVERRIDE_PART = /^content-disposition:.*[;\s]name\*?=(utf-8)?["'\\]{0,2}[_.]method\b/im;
 
 /** Frameworks that honour a `_method` field would run another method than the one that was judged. */
@@ -13,10 +15,14 @@ export function overridesMethod(intent: Intent): boolean {
   if (method !== 'POST') return false;
   const parsed = intent.body();
   if (parsed.kind === 'json')
-    return isJsonObject(parsed.value) && Object.hasOwn(parsed.value, '_method');
+    return (
+      isJsonObject(parsed.value) && Object.keys(parsed.value).some((key) => OVERRIDE_KEY.test(key))
+    );
+  // Some frameworks look for "json" anywhere in the header, its parameters too.
+  const mayBeJson = /json/i.test(headers.get('content-type') ?? '');
+  if (mayBeJson && OVERRIDE_STRING.test(unescapeAscii(body.toString('latin1')))) return true;
   const type = mediaTypeOf(headers);
-  if (type.includes('json')) return body.includes('"_method"');
-  if (type.startsWith('multipart/')) return OVERRIDE_PART.test(body.toString('latin1'));
+  if (type.startsWith('multipart/')) return OVERRIDE_PART.test(unfold(body.toString('latin1')));
   // A body without a type is a form to some.
   const isForm = type === '' || type.startsWith('application/x-www-form-urlencoded');
   return isForm && formOverrides(body.toString('latin1'));
@@ -26,4 +32,16 @@ function formOverrides(form: string): boolean {
   return [...new URLSearchParams(form.replaceAll(';', '&')).keys()].some((name) =>
     OVERRIDE.test(name),
   );
+}
+
+/** Only the escapes that can spell a letter or the underscore. */
+function unescapeAscii(json: string): string {
+  return json.replaceAll(/\\u00([4-7][\da-f])/gi, (_escape, hex: string) =>
+    String.fromCharCode(Number.parseInt(hex, 16)),
+  );
+}
+
+/** A part's header may go on in the next line. */
+function unfold(text: string): string {
+  return text.replaceAll(/\r?\n(?=[ \t])/g, '');
 }

@@ -43,6 +43,64 @@ const ambiguousPaths = [
   '/records/%c0%af',
   '/Records/1',
   '/%72ecords/1',
+  '/record%C5%BF/1',
+  '/records/.%2E',
+  '/records/..%20',
+  '/records/..%3Bx',
+  '/records/..%3Fx',
+  '/records/%25u002e%25u002e',
+  '/records/%00',
+  '/records/%7F',
+  '/records/%C2%85',
+  '/records/%ED%A0%80',
+];
+const typed = (type) => ({ 'content-type': type });
+const form = (body) => () => write(typed('application/x-www-form-urlencoded'), body);
+const part = (disposition) => () =>
+  write(
+    typed('multipart/form-data; boundary=b'),
+    `--b\r\nContent-Disposition: ${disposition}\r\n\r\nDELETE\r\n--b--`,
+  );
+const overrides = [
+  ...['x-http-method-override', 'x-http-method', 'x-method-override'].map((name) => [
+    name,
+    () => write({ [name]: 'DELETE' }),
+  ]),
+  ['the query', () => stack.read('/records/1?_method=DELETE')],
+  ['JSON', () => write({}, '{"_method":"DELETE"}')],
+  ['JSON, in capitals', () => write({}, '{"_METHOD":"DELETE"}')],
+  ['another JSON type', () => write(typed('text/json'), '{"_method":"DELETE"}')],
+  ['another JSON type, by escapes', () => write(typed('text/json'), '{"\\u005Fmethod":"DELETE"}')],
+  [
+    'a type that only mentions JSON',
+    () => write(typed('text/plain; a="/json"'), '{"_method":"PUT"}'),
+  ],
+  ['a form', form('a=1&%5Fmethod=DELETE')],
+  ['a form, in capitals', form('_METHOD=DELETE')],
+  ['a form, as a list', form('_method[]=DELETE')],
+  ['a form, before a NUL', form('_method%00x=DELETE')],
+  ['a body without a type', () => write(typed(undefined), '_method=DELETE')],
+  ['a multipart form', part('form-data; name="_method"')],
+  ['a multipart form, on a folded line', part('form-data;\r\n name="_method"')],
+];
+const invalidBodies = [
+  ['a JSON key twice', '{"amount":99,"amount":1}'],
+  ['a JSON key twice, by escapes', '{"amount":99,"\\u0061mount":1}'],
+  ['a JSON key twice, further down', '{"amount":1,"a":[{"b":1,"b":2}]}'],
+  ['invalid UTF-8', Buffer.from('{"amount":1,"x":"\xff"}', 'latin1')],
+  ['overlong UTF-8', Buffer.from('{"amount":1,"\xc1\xa1mount":99}', 'latin1')],
+  ['a trailing value', '{"amount":1}{"amount":99}'],
+  ['a value after a NUL', '{"amount":1}\0{"amount":99}'],
+  ['another charset', '{"amount":1}', typed('application/json; charset=utf-16')],
+  ['a second charset', '{"amount":1}', typed('application/json; charset=utf-8; CHARSET="utf-7"')],
+  ['65 levels of nesting', '['.repeat(65) + ']'.repeat(65)],
+];
+const ambiguousBodies = [
+  ['keys that differ in case', '{"amount":1,"Amount":99}'],
+  ['keys that differ by a capital sharp s', '{"amount":1,"maß":1,"MAẞ":99}'],
+  ['keys that differ after a NUL', '{"amount\\u0000":99,"amount":1}'],
+  ['a compressed body that a rule reads', gzipSync('{"amount":1}'), { 'content-encoding': 'gzip' }],
+  ['a list of encodings', gzipSync('{"amount":1}'), { 'content-encoding': ['identity', 'gzip'] }],
 ];
 test.each([
   ['no key', 401, 'credential-missing', () => stack.read('/records/1', { as: null })],
@@ -99,52 +157,42 @@ test.each([
     () => write({ 'idempotency-key': ['a', 'b'] }),
   ],
   [
+    'two Idempotency-Key headers that join to a quoted one',
+    400,
+    'key-invalid',
+    () => write({ 'idempotency-key': ['"a', 'b"'] }),
+  ],
+  [
+    'a length beside chunks',
+    400,
+    'bad-http',
+    () => raw('POST /records/1 HTTP/1.1', 'content-length: 0', 'transfer-encoding: chunked'),
+  ],
+  [
+    'two lengths',
+    400,
+    'bad-http',
+    () => raw('POST /records/1 HTTP/1.1', 'content-length: 0', 'content-length: 2'),
+  ],
+  [
+    'a GET with a chunked body',
+    400,
+    'body-unexpected',
+    () => stack.read('/records/1', { body: '{}', headers: { 'transfer-encoding': 'chunked' } }),
+  ],
+  [
     'a key of 256 characters',
     400,
     'key-invalid',
     () => write({ 'idempotency-key': 'k'.repeat(256) }),
   ],
-  [
-    'a method override',
+  ...overrides.map(([where, request]) => [
+    `a method override in ${where}`,
     400,
     'override-refused',
-    () => write({ 'x-http-method-override': 'DELETE' }),
-  ],
-  [
-    'a method override in the query',
-    400,
-    'override-refused',
-    () => stack.read('/records/1?_method=DELETE'),
-  ],
-  ['a method override in JSON', 400, 'override-refused', () => write({}, '{"_method":"DELETE"}')],
-  [
-    'a method override in another JSON type',
-    400,
-    'override-refused',
-    () => write({ 'content-type': 'text/json' }, '{"_method":"DELETE"}'),
-  ],
-  [
-    'a method override in a form',
-    400,
-    'override-refused',
-    () => write({ 'content-type': 'application/x-www-form-urlencoded' }, 'a=1&%5Fmethod=DELETE'),
-  ],
-  [
-    'a method override in a body without a type',
-    400,
-    'override-refused',
-    () => write({ 'content-type': undefined }, '_method=DELETE'),
-  ],
-  [
-    'a method override in a multipart form',
-    400,
-    'override-refused',
-    () =>
-      write(
-        { 'content-type': 'multipart/form-data; boundary=b' },
-        '--b\r\nContent-Disposition: form-data; name="_method"\r\n\r\nDELETE\r\n--b--',
-      ),
-  ],
+    request,
+  ]),
+  ['a lower-case method on HTTP/1.1', 400, 'bad-http', () => raw('get /records/1 HTTP/1.1')],
   [
     'a lower-case method',
     400,
@@ -177,34 +225,8 @@ test.each([
     'query-ambiguous',
     () => stack.write('/records/1?notify=a&notify=b', {}),
   ],
-  ['a JSON key twice', 400, 'body-invalid', () => refund('{"amount":99,"amount":1}')],
-  [
-    'a JSON key twice, by escapes',
-    400,
-    'body-invalid',
-    () => refund('{"amount":99,"\\u0061mount":1}'),
-  ],
-  ['keys that differ in case', 400, 'body-ambiguous', () => refund('{"amount":1,"Amount":99}')],
-  [
-    'invalid UTF-8',
-    400,
-    'body-invalid',
-    () => refund(Buffer.from('{"amount":1,"x":"\xff"}', 'latin1')),
-  ],
-  ['a trailing value', 400, 'body-invalid', () => refund('{"amount":1}{"amount":99}')],
-  [
-    'another charset',
-    400,
-    'body-invalid',
-    () => refund('{"amount":1}', { 'content-type': 'application/json; charset=utf-16' }),
-  ],
-  [
-    'a compressed body that a rule reads',
-    400,
-    'body-ambiguous',
-    () => refund(gzipSync('{"amount":1}'), { 'content-encoding': 'gzip' }),
-  ],
-  ['65 levels of nesting', 400, 'body-invalid', () => write({}, '['.repeat(65) + ']'.repeat(65))],
+  ...invalidBodies.map(([name, ...args]) => [name, 400, 'body-invalid', () => refund(...args)]),
+  ...ambiguousBodies.map(([name, ...args]) => [name, 400, 'body-ambiguous', () => refund(...args)]),
   [
     'a declared length over the limit, before the body',
     413,

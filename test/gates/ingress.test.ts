@@ -34,6 +34,13 @@ test.each([
   ['a host in capitals', () => write({ host: 'APP.Example' })],
   ['a host with a port', () => write({ host: 'app.example:8080' })],
   ['a host with a final dot', () => write({ host: 'app.example.' })],
+  ['a host with all three', () => write({ host: 'APP.Example.:80' })],
+  [
+    'a quoted charset',
+    () => refund('{"amount":1}', { 'content-type': 'application/json;charset="utf-8"' }),
+  ],
+  ['64 levels of nesting', () => write({}, '['.repeat(64) + ']'.repeat(64))],
+  ['keys that differ in case, where nothing reads them', () => write({}, '{"a":1,"A":2}')],
   ['Application/JSON', () => refund('{"amount":1}', { 'content-type': 'Application/JSON' })],
   [
     'a UTF-8 charset',
@@ -83,12 +90,24 @@ test.each([
   ],
   ['an id with an accent and a space', () => stack.read('/records/caf%C3%a9%20noir')],
   ['a Latin-1 byte in another header', () => write({ 'user-agent': 'caf\xe9' })],
+  [
+    'a Latin-1 byte in a header of a read',
+    () => stack.read('/records/1', { headers: { 'user-agent': 'caf\xe9' } }),
+  ],
   ['%2F in the query', () => stack.write('/records/1?notify=a%2Fb', {})],
+  ['%2F and dots in the query of a read', () => stack.read('/records/1?next=..%2F..//a;b')],
 ])('%s passes like the plain spelling', async (_name, request) => {
   const seenBefore = upstream.seen.length;
   const { status, headers } = await request();
   expect([status, headers['x-norngate-verdict']]).toEqual([200, 'allow']);
   expect(upstream.seen).toHaveLength(seenBefore + 1);
+});
+
+test('an id is the same resource in either case of its encoding, and goes upstream as sent', async () => {
+  for (const path of ['/records/caf%C3%A9%20noir', '/records/caf%c3%a9%20noir']) {
+    const [record] = await stack.recordsOf(await stack.write(path, {}));
+    expect([record.resource, upstream.seen.at(-1).url]).toEqual(['record:café noir', path]);
+  }
 });
 
 test.each([

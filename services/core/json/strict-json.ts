@@ -82,9 +82,13 @@ function countKeys(value: Json | undefined, found: { count: number; hasCaseClash
   }
 }
 
-/** Both directions, as Go's parser also takes the long s for "s" and the Kelvin sign for "k". */
-export function foldCase(key: string): string {
-  return key.toWellFormed().toUpperCase().toLowerCase();
+/**
+ * A name as the laxest parser sees it. The case goes both ways, as Go's also takes the long s for
+ * "s" and the Kelvin sign for "k". One written in C stops at a NUL.
+ */
+export function foldCase(name: string): string {
+  const end = name.indexOf('\0');
+  return (end === -1 ? name : name.slice(0, end)).toWellFormed().toLowerCase().toUpperCase();
 }
 
 function parseExactly(text: string, hugeNumbers: Scan['hugeNumbers']): Json {

@@ -7,7 +7,9 @@ export function joinHeaders(headers: Iterable<Header>): RequestHeaders {
   const joined = new Map<string, string>();
   for (const [name, value] of headers) {
     const earlier = joined.get(name);
-    joined.set(name, earlier === undefined ? value : `${earlier},${value}`);
+    if (earlier === undefined) joined.set(name, value);
+    // Joined, two halves could pass for one quoted key. An empty key is refused.
+    else joined.set(name, name === 'idempotency-key' ? '' : `${earlier},${value}`);
   }
   return joined;
 }

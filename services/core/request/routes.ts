@@ -1,3 +1,4 @@
+import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import type { Segment } from './target.ts';
 
@@ -16,7 +17,7 @@ interface Route<T> {
 }
 
 interface Node<T> {
-  /** By lower-case text, so that another spelling is noticed instead of falling to a parameter. */
+  /** By folded text, so that another spelling is noticed instead of falling to a parameter. */
   readonly literals: Map<string, Node<T>>;
   one?: Node<T>;
   rest?: Node<T>;
@@ -55,7 +56,7 @@ export class Routes<T> {
     let node = this.#root;
     for (const part of parts) {
       if (part.kind === 'literal') {
-        const key = part.text.toLowerCase();
+        const key = foldCase(part.text);
         const child = node.literals.get(key) ?? { literals: new Map() };
         node.literals.set(key, child);
         node = child;
@@ -97,7 +98,7 @@ function find<T>(
 ): Route<T> | undefined {
   const segment = segments[at];
   if (!node || !segment) return node?.route;
-  const literal = find(node.literals.get(segment.text.toLowerCase()), segments, at + 1);
+  const literal = find(node.literals.get(foldCase(segment.text)), segments, at + 1);
   // No parameter takes a final slash: most servers would read the path without it.
   if (literal || segment.text === '') return literal;
   const rest = segments.at(-1)?.text === '' ? undefined : node.rest?.route;

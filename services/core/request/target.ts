@@ -13,8 +13,11 @@ export interface Target {
 
 /** Printable ASCII but "#". Servers disagree on what any other byte means. */
 const PLAIN_TARGET = /^\/[!"$-~]*$/;
-/** A separator, a control character, an encoding that is left after decoding, or a dot segment. */
-const AMBIGUOUS_TEXT = /[/\\\p{Cc}]|%[\da-f]{2}|^\.\.?(;|$)/iu;
+/**
+ * A separator, a control character, an encoding that is left after decoding, or what becomes a dot
+ * segment when a server trims it or parses it again.
+ */
+const AMBIGUOUS_TEXT = /[/\\\p{Cc}]|%(u[\da-f]{2})?[\da-f]{2}|^ *\.\.? *([;?#]|$)/iu;
 
 /** Splits a request target, and refuses a path that an upstream could read another way. */
 export function parseTarget(target: string): Target {
