@@ -1,5 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
+import { newEntry, newTrail } from '../services/core/ledger/record.ts';
+import { Database } from '../services/core/store/database.ts';
+import { Journal } from '../services/core/store/journal.ts';
 import { allow, document, keyOf, principal, UPSTREAM_TOKEN } from './support/config.ts';
 import { expectProblem, send } from './support/http.ts';
 import { start } from './support/processes.ts';
@@ -15,7 +19,7 @@ beforeAll(async () => {
     replicas: 2,
     rules: [allow('refund', { approval: { approvers: ['finance'] } })],
     more: [
-      principal('muninn', []),
+      principal('muninn', [], { attributes: { note: '\0\ud800' } }),
       principal('saga', ['norngate:auditor']),
       principal('vidar', ['norngate:viewer']),
       document('Tenant', 'other'),
@@ -30,6 +34,15 @@ beforeAll(async () => {
 
 const allRecords = async (query, options) =>
   (await stack.pages(`/v1/audit?${query}`, options)).flatMap(({ json }) => json.records);
+
+const entry = () =>
+  newEntry(newTrail('none'), { kind: 'control', gate: null, decision: null, reason: null });
+
+/** Writes as a gate does, for the values that no request can choose. */
+async function withJournal(work) {
+  const database = new Database(stack.info().databaseUrl);
+  await work(new Journal(database)).finally(() => database.close());
+}
 
 test('only /v1/healthz needs no key, and nothing is served without TLS', async () => {
   expect((await stack.asgard('/v1/healthz', { as: null })).json).toEqual({ status: 'ok' });
@@ -180,6 +193,62 @@ test('pages neither skip nor repeat while records are written, and the chain hol
     expect(expected.length).toBeGreaterThan(0);
     expect(await allRecords(`${query}&limit=97`)).toEqual(expected);
   }
+});
+
+const deniedRead = () => stack.read('/records/1', { as: 'muninn' });
+const newApproval = () => stack.ask('/refunds', { n: randomUUID() });
+
+test.each([
+  ['audit?order=asc&principal=muninn', 'records', 'requestId', deniedRead],
+  ['audit?order=desc&principal=muninn', 'records', 'requestId', deniedRead],
+  ['approvals?state=pending', 'approvals', 'approvalId', newApproval],
+])(
+  'a walk through %s sees each earlier item once, while more are written',
+  async (query, list, id, add) => {
+    const earlier = (await times(8, add)).map(({ json }) => json[id]);
+    const seen = [];
+    let cursor = '';
+    do {
+      const [{ json }] = await Promise.all([stack.asgard(`/v1/${query}&limit=3${cursor}`), add()]);
+      seen.push(...json[list]);
+      cursor = json.nextCursor && `&cursor=${json.nextCursor}`;
+    } while (cursor);
+    const ids = seen.map((item) => item[id]);
+    expect(ids).toEqual([...new Set(ids)]);
+    expect(ids).toEqual(expect.arrayContaining(earlier));
+  },
+);
+
+test('pages part records of one timestamp without losing any', async () => {
+  const timestamp = '2020-01-01T00:00:00.000Z';
+  const entries = Array.from({ length: 7 }, () => ({ ...entry(), timestamp }));
+  await withJournal((journal) => Promise.all(entries.map((each) => journal.record(each))));
+  const ids = entries.map(({ id }) => id);
+  for (const [order, expected] of [
+    ['asc', ids],
+    ['desc', ids.toReversed()],
+  ]) {
+    const records = await allRecords(`from=${timestamp}&to=${timestamp}&order=${order}&limit=2`);
+    expect(records.map(({ id }) => id)).toEqual(expected);
+  }
+});
+
+test('a NUL or half a surrogate pair in any field is recorded, and so is its batch', async () => {
+  const [odd, recorded] = ['\0\ud800\n\\u0000\udfff', '\0\ufffd\n\\u0000\ufffd'];
+  const fields = ['tenant', 'principal', 'realm', 'resource', 'action', 'rule', 'reason'];
+  const { requestId } = entry();
+  const entries = [{}, ...fields.map((field) => ({ [field]: odd })), {}];
+  await withJournal((journal) =>
+    Promise.all(entries.map((each) => journal.record({ ...entry(), requestId, ...each }))),
+  );
+  const records = await stack.recordsOf({ requestId });
+  expect(records).toMatchObject([{}, ...fields.map((field) => ({ [field]: recorded })), {}]);
+  const { records: latest } = (await stack.asgard('/v1/audit?limit=100')).json;
+  expect(latest).toEqual(expect.arrayContaining(records));
+  expect(latest.slice(0, -1).map(({ prev_hash }) => prev_hash)).toEqual(
+    latest.slice(1).map(leafHash),
+  );
+  expect(await allRecords(`principal=${encodeURIComponent(recorded)}`)).toEqual([records[2]]);
 });
 
 test('a NUL or half a surrogate pair in a body is kept for its approver', async () => {

@@ -57,12 +57,7 @@ test.each([
   async (id, status, headers, body, outcome) => {
     const path = `/records/${id}`;
     upstream.on(path, (response) => response.writeHead(status, headers).end(body));
-    const write = () =>
-      stack.write(
-        path,
-        {},
-        { key: id, headers: { 'x-envoy-retry-on': '5xx', 'x-envoy-max-retries': '3' } },
-      );
+    const write = () => stack.write(path, {}, { key: id });
     const [first, again] = [await write(), await write()];
     for (const answer of [first, again]) {
       expect([answer.status, answer.bytes.toString('hex'), answer.outcomeId]).toEqual([
@@ -78,6 +73,35 @@ test.each([
       status: outcome,
       billable: outcome === 'committed',
     });
+  },
+);
+
+test.each([
+  ['answers 503', 503, (response) => response.writeHead(503).end()],
+  ['hangs up', 502, (response) => response.destroy()],
+])(
+  "an upstream that %s is hit once, whatever the caller's x-envoy headers",
+  async (_name, status, handler) => {
+    const path = `/records/retried-${status}`;
+    upstream.on(path, handler);
+    upstream.on(path, handler, 'GET');
+    const headers = {
+      'x-forwarded-for': '10.0.0.1',
+      'x-envoy-internal': 'true',
+      'x-envoy-retry-on': '5xx,reset,retriable-status-codes',
+      'x-envoy-retriable-status-codes': '503',
+      'x-envoy-max-retries': '3',
+      'x-envoy-hedge-on-per-try-timeout': 'true',
+      'x-envoy-upstream-rq-per-try-timeout-ms': '1',
+      'x-envoy-upstream-rq-timeout-ms': '1',
+      'x-envoy-upstream-rq-timeout-alt-response': 'true',
+    };
+    const answers = [await stack.read(path, { headers }), await stack.write(path, {}, { headers })];
+    expect(answers.map((answer) => answer.status)).toEqual([status, status]);
+    expect(upstream.seen.filter(({ url }) => url === path).map(({ method }) => method)).toEqual([
+      'GET',
+      'POST',
+    ]);
   },
 );
 
