@@ -23,6 +23,10 @@ static_resources:
                 request_headers_timeout: "5s"
                 request_timeout: "5s"
                 stream_idle_timeout: "214s"
+                max_request_headers_kb: 80
+                common_http_protocol_options:
+                  max_headers_count: 112
+                http1_safe_max_connection_duration: true
                 http_filters:
                   - name: "envoy.filters.http.ext_authz"
                     typed_config:
@@ -34,8 +38,9 @@ static_resources:
                       status_on_error:
                         code: 503
                       encode_raw_headers: true
+                      include_peer_certificate: true
                       with_request_body:
-                        max_request_bytes: 1048576
+                        max_request_bytes: 16777216
                         pack_as_bytes: true
                   - name: "envoy.filters.http.ext_proc"
                     typed_config:
@@ -94,6 +99,7 @@ static_resources:
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec"
                 route_config:
+                  name: "routes"
                   virtual_hosts:
                     - name: "realm/midgard"
                       domains:
@@ -129,7 +135,7 @@ static_resources:
                                   safe_regex:
                                     regex: "GET|HEAD|OPTIONS"
                           route:
-                            cluster: "realm/midgard"
+                            cluster: "upstream/127.0.0.1:9000"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -139,6 +145,9 @@ static_resources:
                                   route: "read"
                                   realm: "midgard"
                                   upstream: "http://127.0.0.1:9000"
+                                with_request_body:
+                                  max_request_bytes: 1048576
+                                  pack_as_bytes: true
                             envoy.filters.http.ext_proc:
                               "@type": "type.googleapis.com/envoy.config.route.v3.FilterConfig"
                               disabled: true
@@ -149,7 +158,7 @@ static_resources:
                           match:
                             prefix: "/"
                           route:
-                            cluster: "realm/midgard"
+                            cluster: "upstream/127.0.0.1:9000"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -159,6 +168,9 @@ static_resources:
                                   route: "write"
                                   realm: "midgard"
                                   upstream: "http://127.0.0.1:9000"
+                                with_request_body:
+                                  max_request_bytes: 1048576
+                                  pack_as_bytes: true
                         - name: "connect"
                           match:
                             connect_matcher: {}
@@ -214,6 +226,9 @@ static_resources:
                                   route: "read"
                                   realm: ""
                                   upstream: ""
+                                with_request_body:
+                                  max_request_bytes: 1048576
+                                  pack_as_bytes: true
                             envoy.filters.http.ext_proc:
                               "@type": "type.googleapis.com/envoy.config.route.v3.FilterConfig"
                               disabled: true
@@ -233,6 +248,9 @@ static_resources:
                                   route: "write"
                                   realm: ""
                                   upstream: ""
+                                with_request_body:
+                                  max_request_bytes: 1048576
+                                  pack_as_bytes: true
                         - name: "connect"
                           match:
                             connect_matcher: {}
@@ -538,9 +556,9 @@ static_resources:
     - name: "nowhere"
       load_assignment:
         cluster_name: "nowhere"
-    - name: "realm/midgard"
+    - name: "upstream/127.0.0.1:9000"
       load_assignment:
-        cluster_name: "realm/midgard"
+        cluster_name: "upstream/127.0.0.1:9000"
         endpoints:
           - lb_endpoints:
               - endpoint:
@@ -560,6 +578,7 @@ static_resources:
             idle_timeout: "1s"
           explicit_http_config:
             http_protocol_options: {}
+  secrets: []
 overload_manager:
   resource_monitors:
     - name: "envoy.resource_monitors.global_downstream_max_connections"

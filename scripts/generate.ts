@@ -3,17 +3,17 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { renderGateway } from '../services/cli/envoy/render.ts';
 import { EXAMPLE_CONFIG } from '../services/cli/example/example.ts';
 import { loadConfig } from '../services/core/config/load.ts';
+import { envoyView } from '../services/core/envoy/contract.ts';
 import { CAUSES, PROBLEMS, type Reason } from '../services/core/problems/catalogue.ts';
 
 const sockets = ['/run/norngate/gate.sock'];
 const placement = {
   listeners: [{ host: '127.0.0.1', port: 8080 }],
-  authzSockets: sockets,
-  commitSockets: sockets,
+  gates: { authz: sockets, commit: sockets },
 };
 
 const files = {
-  'envoy/gateway.yaml': renderGateway(loadConfig(EXAMPLE_CONFIG), placement),
+  'envoy/gateway.yaml': renderGateway(envoyView(loadConfig(EXAMPLE_CONFIG)), placement),
   'docs/errors.md': errorsPage(),
 };
 

@@ -1,4 +1,4 @@
-import { hasAnyRole, type Caller } from '../core/identity/caller.ts';
+import { hasAnyRole, NO_CLAIMS, type Caller } from '../core/identity/caller.ts';
 
 /** The holder of the key that Asgard is started with. No configured principal can have this name. */
 export const ADMINISTRATOR: Caller = {
@@ -6,6 +6,7 @@ export const ADMINISTRATOR: Caller = {
   tenant: null,
   roles: ['norngate:admin', 'norngate:auditor'],
   attributes: {},
+  claims: NO_CLAIMS,
 };
 
 export function readsAllRecords(caller: Caller): boolean {

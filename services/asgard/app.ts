@@ -1,15 +1,19 @@
+import type { TLSSocket } from 'node:tls';
 import { promisify } from 'node:util';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
-import { authenticate } from '../core/identity/authenticate.ts';
+import { authenticate, bearerOf } from '../core/identity/authenticate.ts';
+import type { Caller } from '../core/identity/caller.ts';
 import { readStrictJson } from '../core/json/strict-json.ts';
 import { newEntry, newTrail, type Trail } from '../core/ledger/record.ts';
 import { asRefusal, problemAnswer, Refusal } from '../core/problems/refusal.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
 import { isReady } from '../core/runtime/core.ts';
+import { verifiedPeer } from '../core/runtime/tls-files.ts';
 import { ADMINISTRATOR } from './access.ts';
 import type { Asgard, Call } from './call.ts';
 import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
 import { getRecord, listRecords } from './calls/audit.ts';
+import { applyConfig } from './calls/config.ts';
 import { getReceipt, listKeys } from './calls/receipts.ts';
 
 const CALLS = [
@@ -20,6 +24,7 @@ const CALLS = [
   listApprovals,
   getApproval,
   decideApproval,
+  applyConfig,
 ];
 const MAX_BODY_BYTES = 16 * 1024;
 const ID = /^[a-z]{3}_[0-9a-f]{32}$/;
@@ -28,10 +33,6 @@ const NO_SUCH_CALL: Omit<Call, 'method' | 'path'> = {
   action: 'unknown',
   handle: () => Promise.reject(new Refusal('not-found')),
 };
-
-const bufferBody = promisify(
-  express.raw({ type: () => true, limit: MAX_BODY_BYTES, inflate: false }),
-);
 
 export function createApp(asgard: Asgard): Express {
   const app = express().disable('x-powered-by').disable('etag');
@@ -88,15 +89,7 @@ async function act(
   response: Response,
   trail: Trail,
 ): Promise<object> {
-  const headers = Object.entries(request.headersDistinct).map(([name, values = []]): Header => [
-    name,
-    values.join(','),
-  ]);
-  const caller = authenticate(new Map(headers), (hash) =>
-    hash === asgard.adminKeyHash
-      ? ADMINISTRATOR
-      : asgard.snapshots.current.principalsByKeyHash.get(hash),
-  );
+  const caller = await identify(asgard, request);
   trail.tenant = caller.tenant;
   trail.principal = caller.name;
 
@@ -105,13 +98,29 @@ async function act(
   if (typeof id !== 'string' || (id !== '' && !ID.test(id))) throw new Refusal('not-found');
   if (id) trail.resource = `${call.action.split('.', 1).join('')}:${id}`;
 
-  const body = request.method === 'POST' ? await readJsonBody(request, response) : undefined;
-  return call.handle(asgard, { caller, id, query: request.query, body });
+  const readBody = (maxBytes = MAX_BODY_BYTES): Promise<unknown> =>
+    readJsonBody(request, response, maxBytes);
+  return call.handle(asgard, { caller, id, query: request.query, trail, readBody });
 }
 
-async function readJsonBody(request: Request, response: Response): Promise<unknown> {
+async function identify(
+  { adminKeyHash, snapshots, tokens }: Asgard,
+  request: Request,
+): Promise<Caller> {
+  const headers = Object.entries(request.headersDistinct).map(([name, values = []]): Header => [
+    name,
+    values.join(','),
+  ]);
+  const bearer = bearerOf(new Map(headers));
+  // It needs no snapshot, so it can replace one that is unreadable.
+  if (bearer && bearer.hash === adminKeyHash) return ADMINISTRATOR;
+  const svid = bearer ? undefined : verifiedPeer(request.socket as TLSSocket);
+  return authenticate(snapshots.current.directory, tokens, bearer, svid);
+}
+
+async function readJsonBody(request: Request, response: Response, limit: number): Promise<unknown> {
   try {
-    await bufferBody(request, response);
+    await promisify(express.raw({ type: () => true, limit, inflate: false }))(request, response);
     return readStrictJson((request.body as Buffer | undefined) ?? Buffer.alloc(0)).rounded;
   } catch (error) {
     throw new Refusal(

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Caller } from '../core/identity/caller.ts';
+import type { Tokens } from '../core/identity/tokens.ts';
 import type { SigningKey } from '../core/ledger/receipt.ts';
+import type { Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Core } from '../core/runtime/core.ts';
 import type { Sequencer } from './ledger/sequencer.ts';
@@ -9,6 +11,9 @@ export interface Asgard extends Core {
   readonly sequencer: Sequencer;
   readonly signingKey: SigningKey;
   readonly adminKeyHash: string | undefined;
+  readonly tokens: Tokens;
+  /** The gates' secrets folder, where Asgard is told of it. */
+  readonly secretsFolder: string | undefined;
 }
 
 export interface CallRequest {
@@ -16,7 +21,9 @@ export interface CallRequest {
   /** The path's `:id`, already in the form of one of our ids. */
   readonly id: string;
   readonly query: unknown;
-  readonly body: unknown;
+  readonly trail: Readonly<Trail>;
+  /** The JSON body. It is read only now, so a large one is never taken from a caller without the role. */
+  readonly readBody: (maxBytes?: number) => Promise<unknown>;
 }
 
 /** One call of the control API. The caller is authenticated before, and the call recorded after. */

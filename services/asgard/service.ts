@@ -3,9 +3,12 @@ import { createServer } from 'node:https';
 import type { ListenOptions } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { HEADER_LIMITS } from '../core/envoy/contract.ts';
+import { Tokens } from '../core/identity/tokens.ts';
 import type { SigningKey } from '../core/ledger/receipt.ts';
 import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
+import { followTlsFiles, type TlsFiles } from '../core/runtime/tls-files.ts';
 import { createApp } from './app.ts';
 import { Sequencer } from './ledger/sequencer.ts';
 
@@ -16,8 +19,8 @@ const DRAIN_MS = 5000;
 
 export interface AsgardSettings {
   readonly listen: ListenOptions;
-  readonly cert: Buffer;
-  readonly key: Buffer;
+  readonly tls: TlsFiles;
+  readonly secretsFolder: string | undefined;
   readonly signingKey: SigningKey;
   readonly adminKeyHash: string | undefined;
 }
@@ -27,15 +30,23 @@ export async function serveAsgard(
   core: Core,
   settings: AsgardSettings,
 ): Promise<() => Promise<void>> {
-  const { listen, cert, key, signingKey, adminKeyHash } = settings;
+  const { listen, tls, ...forCalls } = settings;
   const sequencer = new Sequencer(core.database);
   repeat(SEQUENCE_MS, core.stopping, () => sequencer.drain());
 
-  const app = createApp({ ...core, sequencer, signingKey, adminKeyHash });
+  const app = createApp({ ...core, ...forCalls, sequencer, tokens: new Tokens() });
   const server = createServer(
-    { cert, key, requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
+    {
+      requestTimeout: REQUEST_TIMEOUT_MS,
+      headersTimeout: REQUEST_TIMEOUT_MS,
+      maxHeaderSize: HEADER_LIMITS.kibibytes * 1024,
+      // A certificate is optional. One that fails is as good as none.
+      requestCert: tls.ca !== undefined,
+      rejectUnauthorized: false,
+    },
     app,
   );
+  followTlsFiles(server, tls, core.stopping);
   await once(server.listen(listen), 'listening');
   // A caller that never finishes its request would keep the server open.
   return () => Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);

@@ -1,5 +1,7 @@
 import type { RouteClaim } from '../core/envoy/contract.ts';
 import type { Strings } from '../core/envoy/grpc.ts';
+import type { Svid } from '../core/identity/svid.ts';
+import type { Tokens } from '../core/identity/tokens.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
 import type { GatedRequest } from '../core/request/intent.ts';
 import type { GateCore } from '../core/runtime/core.ts';
@@ -8,6 +10,7 @@ import type { Holds } from './holds.ts';
 import type { RateLimiter } from './rate-limiter.ts';
 
 export interface Authz extends GateCore {
+  readonly tokens: Tokens;
   readonly rateLimiter: RateLimiter;
   readonly holds: Holds;
 }
@@ -15,6 +18,10 @@ export interface Authz extends GateCore {
 /** Envoy's question. */
 export interface Check {
   readonly request: GatedRequest;
+  /** The client's certificate, which Envoy has verified. */
+  readonly svid: Svid | undefined;
+  /** With each repeat. */
+  readonly headerCount: number;
   /** False if Envoy has more of the body than it showed. */
   readonly isWhole: boolean;
   readonly route: Partial<RouteClaim>;

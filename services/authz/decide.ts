@@ -5,6 +5,7 @@ import type { Authz, Check, Ruling } from './check.ts';
 import { checkShape, identify } from './g0-ingress.ts';
 import { locate, passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
+import { requireFittingRoute, snapshotOfRoute } from './route-claim.ts';
 
 export async function decide(authz: Authz, check: Check): Promise<Ruling> {
   const trail = newTrail(authz.snapshots.hash);
@@ -33,12 +34,13 @@ async function passGates(
   trail: Trail,
   joined?: string,
 ): Promise<Passed | Pending> {
-  const snapshot = authz.snapshots.current;
-  const caller = identify(snapshot, check, trail);
-  if (!joined) authz.rateLimiter.take(snapshot, caller);
+  const snapshot = await snapshotOfRoute(authz.snapshots, check);
+  const caller = await identify(authz, snapshot, check, trail);
+  if (!joined) await authz.rateLimiter.take(snapshot, caller);
   const key = checkShape(snapshot, check, caller);
 
-  const intent = locate(snapshot, check, caller, trail);
+  const intent = locate(snapshot, check.request, caller, trail);
+  requireFittingRoute(snapshot, check);
   const permit = passPolicy(intent, trail);
 
   const consent = await passApproval(authz, { intent, permit, key, trail, joined });

@@ -1,6 +1,7 @@
 import type { Snapshot } from '../core/config/snapshot.ts';
-import { WRITE_METHODS } from '../core/config/schema.ts';
-import { authenticate } from '../core/identity/authenticate.ts';
+import { WRITE_METHODS } from '../core/config/realm-schema.ts';
+import { HEADER_LIMITS } from '../core/envoy/contract.ts';
+import { authenticate, bearerOf } from '../core/identity/authenticate.ts';
 import type { Principal } from '../core/identity/caller.ts';
 import type { Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
@@ -8,17 +9,24 @@ import { mediaTypeOf } from '../core/request/body.ts';
 import { OVERRIDE_HEADERS, type RequestHeaders } from '../core/request/headers.ts';
 import { READ_METHODS } from '../core/request/intent.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
-import type { Check } from './check.ts';
+import type { Authz, Check } from './check.ts';
 
 const MAX_KEY_LENGTH = 255;
+/** The method, path and scheme, and Envoy's own x-forwarded-for, -proto and external address. */
+const HEADERS_OF_ENVOY = 6;
 const QUOTED_KEY = /^"((?:[ !#-[\]-~]|\\["\\])*)"$/;
 const BARE_KEY = /^[ !#-+\--~]*$/;
 
 /** G0, first half. It comes before all else, so that a stranger learns nothing but 401. */
-export function identify(snapshot: Snapshot, { request }: Check, trail: Trail): Principal {
+export async function identify(
+  { tokens }: Authz,
+  snapshot: Snapshot,
+  { request, svid }: Check,
+  trail: Trail,
+): Promise<Principal> {
   trail.snapshot = snapshot.hash;
   trail.trace = [];
-  const caller = authenticate(request.headers, (hash) => snapshot.principalsByKeyHash.get(hash));
+  const caller = await authenticate(snapshot.directory, tokens, bearerOf(request.headers), svid);
   trail.tenant = caller.tenant;
   trail.principal = caller.name;
   if (snapshot.allowlist?.check(request.ip, request.ip.includes(':') ? 'ipv6' : 'ipv4') === false) {
@@ -40,6 +48,7 @@ export function checkShape(
       detail: `The body is over ${maxBodyBytes} bytes. Send less.`,
     });
   }
+  requireFewHeaders(check);
   const isRead = READ_METHODS.includes(method);
   if (!isRead && !WRITE_METHODS.some((known) => known === method))
     throw new Refusal('method-unsupported');
@@ -50,6 +59,16 @@ export function checkShape(
   for (const name of OVERRIDE_HEADERS) if (headers.has(name)) throw new Refusal('override-refused');
   if (isRead && body.length > 0) throw new Refusal('body-unexpected');
   return isRead ? undefined : sha256Hex(JSON.stringify([caller.name, idempotencyKey(headers)]));
+}
+
+function requireFewHeaders({ request, headerCount }: Check): void {
+  let bytes = 0;
+  for (const [name, value] of request.headers) bytes += name.length + value.length;
+  if (
+    headerCount > HEADER_LIMITS.count + HEADERS_OF_ENVOY ||
+    bytes > HEADER_LIMITS.kibibytes * 1024
+  )
+    throw new Refusal('headers-too-large');
 }
 
 function idempotencyKey(headers: RequestHeaders): string {

@@ -3,25 +3,28 @@ import type { Principal } from '../core/identity/caller.ts';
 import { passGate, type Trail } from '../core/ledger/record.ts';
 import { evaluateRules, type Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import { resolveIntent, resourceName, type Intent } from '../core/request/intent.ts';
+import {
+  resolveIntent,
+  resourceName,
+  type GatedRequest,
+  type Intent,
+} from '../core/request/intent.ts';
 import { parseQuery } from '../core/request/target.ts';
-import type { Check } from './check.ts';
+
 import { overridesMethod } from './method-override.ts';
 
 /** Finds the realm and resource, and ends G0 with the checks that depend on them. */
-export function locate(snapshot: Snapshot, check: Check, caller: Principal, trail: Trail): Intent {
-  const intent = resolveIntent(snapshot, caller, check.request);
+export function locate(
+  snapshot: Snapshot,
+  request: GatedRequest,
+  caller: Principal,
+  trail: Trail,
+): Intent {
+  const intent = resolveIntent(snapshot, caller, request);
   const { realm, resource, action, query } = intent;
   trail.realm = realm.name;
   trail.resource = resourceName(intent);
   trail.action = action;
-
-  // An Envoy with other ideas would carry the credential to the wrong place, or skip G3 and G4.
-  const { route } = check;
-  const expected = action === 'read' ? 'read' : 'write';
-  if (route.route !== expected || route.realm !== realm.name || route.upstream !== realm.upstream) {
-    throw new Refusal('envoy-mismatch');
-  }
 
   if (overridesMethod(intent)) throw new Refusal('override-refused');
   if (action !== 'read') {

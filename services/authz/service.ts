@@ -1,10 +1,14 @@
+import { X509Certificate } from 'node:crypto';
 import { status as grpcStatus, type sendUnaryData, type ServerUnaryCall } from '@grpc/grpc-js';
+import { LRUCache } from 'lru-cache';
 import {
   readHeaders,
   serviceDefinition,
   type GrpcService,
   type HeaderList,
 } from '../core/envoy/grpc.ts';
+import { readSvid, type Svid } from '../core/identity/svid.ts';
+import { Tokens } from '../core/identity/tokens.ts';
 import type { Header } from '../core/request/answer.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
@@ -19,10 +23,17 @@ const SWEEP_MS = 1000;
 const OVERWRITE = 2;
 const NO_BODY = Buffer.alloc(0);
 
+/** Envoy repeats a connection's certificate in every call. */
+const svids = new LRUCache<string, Svid>({
+  max: 4096,
+  memoMethod: (pem) => readSvid(new X509Certificate(decodeURIComponent(pem))),
+});
+
 interface CheckRequest {
   readonly attributes?: {
     readonly source?: {
       readonly address?: { readonly socketAddress?: { readonly address?: string } };
+      readonly certificate?: string;
     };
     readonly request?: {
       readonly http?: {
@@ -39,12 +50,14 @@ interface CheckRequest {
 export function authzService(core: GateCore): GrpcService {
   const authz: Authz = {
     ...core,
-    rateLimiter: new RateLimiter(),
+    tokens: new Tokens(),
+    rateLimiter: new RateLimiter(core),
     holds: new Holds(core.signals, core.stopping),
   };
   repeat(SWEEP_MS, core.stopping, () => expireApprovals(core));
   return {
     definition: serviceDefinition('ext_authz.proto', 'envoy.service.auth.v3.Authorization'),
+    drained: () => authz.rateLimiter.handBack(),
     handlers: {
       Check(call: ServerUnaryCall<CheckRequest, object>, respond: sendUnaryData<object>) {
         const check = toCheck(call.request);
@@ -62,6 +75,7 @@ function toCheck({ attributes }: CheckRequest): Check {
   const http = attributes?.request?.http;
   const headers = readHeaders(http?.headerMap);
   const body = http?.rawBody ?? NO_BODY;
+  const certificate = attributes?.source?.certificate;
   const route = attributes?.contextExtensions ?? {};
   return {
     request: {
@@ -72,6 +86,8 @@ function toCheck({ attributes }: CheckRequest): Check {
       body,
       ip: attributes?.source?.address?.socketAddress?.address ?? '',
     },
+    svid: certificate ? svids.memo(certificate) : undefined,
+    headerCount: http?.headerMap?.headers?.length ?? 0,
     // On HTTP/2, Envoy cuts a last frame that crosses the limit instead of refusing it.
     isWhole: route.route !== 'oversized' && Math.max(http?.size ?? 0, 0) === body.length,
     route,

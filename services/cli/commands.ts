@@ -1,9 +1,9 @@
 // The commands that do one short thing and end.
+import type { Applied } from '../asgard/calls/config.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { apiKeyHash, newApiKey } from '../core/identity/api-key.ts';
-import { UsageError } from '../core/runtime/usage-error.ts';
-import { renderGateway } from './envoy/render.ts';
-import { databaseUrl, parseAddress } from './settings.ts';
+import type { ClientOptions } from './client.ts';
+import { databaseUrl } from './settings.ts';
 import { printable, say } from './terminal.ts';
 
 export function validateConfig(path: string): void {
@@ -24,39 +24,25 @@ export function printApiKey(): void {
 export async function migrateDatabase({ config }: { config?: string }): Promise<void> {
   const snapshot = config === undefined ? undefined : loadConfig(config);
   const { migrate, withConnection } = await import('../core/store/migrate.ts');
-  const { applySnapshot } = await import('../core/store/snapshots.ts');
-  await withConnection(databaseUrl(), async (db) => {
-    for (const name of await migrate(db)) say(`Ran ${name}.`);
-    say('The database is up to date.');
-    if (!snapshot) return;
-    await applySnapshot(db, snapshot);
-    say(`Snapshot ${snapshot.hash} is in force.`);
-  });
+  const { applyDirectly } = await import('./apply-directly.ts');
+  for (const name of await withConnection(databaseUrl(), migrate)) say(`Ran ${name}.`);
+  say('The database is up to date.');
+  if (!snapshot) return;
+  await applyDirectly(databaseUrl(), snapshot);
+  say(`Snapshot ${snapshot.hash} is in force.`);
 }
 
-export interface RenderOptions {
-  readonly config: string;
-  readonly listen: string;
-  readonly tlsCert?: string;
-  readonly tlsKey?: string;
-  readonly socket: readonly string[];
-  readonly commitSocket?: readonly string[];
-}
-
-export function printEnvoyConfig({
-  config,
-  listen,
-  tlsCert: cert,
-  tlsKey: key,
-  socket,
-  commitSocket,
-}: RenderOptions): void {
-  if (!cert !== !key) throw new UsageError('Give --tls-cert and --tls-key together.');
-  const listener = { ...parseAddress(listen), tls: cert && key ? { cert, key } : undefined };
-  const placement = {
-    listeners: [listener],
-    authzSockets: socket,
-    commitSockets: commitSocket ?? socket,
-  };
-  say(renderGateway(loadConfig(config), placement).trimEnd());
+export async function applyConfig(path: string, options: ClientOptions): Promise<void> {
+  const { text } = loadConfig(path);
+  const { Client } = await import('./client.ts');
+  const client = new Client(options);
+  const applied = await client.call<Applied>('/v1/config', text);
+  if (options.output === 'json') return say(JSON.stringify(applied));
+  const { snapshot, previous, envoyChanged } = applied;
+  say(`Snapshot ${snapshot} ${snapshot === previous ? 'was already' : 'is'} in force.`);
+  if (envoyChanged && !client.isLocalStack) {
+    say(
+      'Envoy must be rendered again, unless "norngate up" runs it. Until then a changed realm answers 503.',
+    );
+  }
 }

@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 // Each command loads its code when it is called, so that a gate carries none of the others'.
 import { readFileSync } from 'node:fs';
-import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { packageFile } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
-import type { RenderOptions } from './commands.ts';
+import type { ClientOptions } from './client.ts';
+import type { RenderOptions } from './envoy/command.ts';
 import type { Service } from './serve.ts';
+import type { SvidOptions } from './svid.ts';
 import { printable } from './terminal.ts';
 import type { UpOptions } from './up.ts';
 
@@ -51,12 +53,25 @@ program
   .option('--config <path>', 'also put this configuration in force')
   .action(async (options: { config?: string }) => (await commands()).migrateDatabase(options));
 
-program
-  .command('config')
-  .description('check a configuration')
+const config = program.command('config').description('check or apply a configuration');
+config
   .command('validate <path>')
   .description('check a YAML file, or a folder of them, offline')
   .action(async (path: string) => (await commands()).validateConfig(path));
+asClient(config.command('apply <path>'))
+  .description('put a configuration in force on every gate')
+  .action(async (path: string, options: ClientOptions) =>
+    (await commands()).applyConfig(path, options),
+  );
+
+program
+  .command('svid <spiffe-id>')
+  .description("write svid.pem and svid-key.pem, signed by a stack's development CA")
+  .option('--state-dir <dir>', "the stack's folder (default: ~/.local/state/norngate)")
+  .option('--out <dir>', 'where to write them', '.')
+  .action(async (id: string, options: SvidOptions) =>
+    (await import('./svid.ts')).writeSvid(id, options),
+  );
 
 program
   .command('apikey')
@@ -72,14 +87,32 @@ program
   .description("print Envoy's configuration, which holds no secret")
   .addArgument(new Argument('<position>', 'where this Envoy stands').choices(['gateway']))
   .requiredOption('--config <path>', 'a YAML file, or a folder of them')
+  .option('--out <dir>', 'write files that a running Envoy follows, in place of printing one')
   .option('--listen <ip:port>', 'where agents connect', '127.0.0.1:8080')
   .option('--tls-cert <file>', 'serve HTTPS with this certificate')
   .option('--tls-key <file>', "that certificate's key")
-  .option('--socket <paths...>', 'the socket of each gate', ['/run/norngate/gate.sock'])
-  .option('--commit-socket <paths...>', 'those of commit, where it runs apart from authz')
+  .option('--tls-ca <file>', "the authorities that sign agents' and gates' SVIDs")
+  .option('--gate <places...>', 'the socket or HOST:PORT of each gate', ['/run/norngate/gate.sock'])
+  .option('--commit <places...>', 'those of commit, where it runs apart from authz')
+  .option('--gate-id <ids...>', 'the SPIFFE ids of gates at HOST:PORT')
+  .option('--svid-cert <file>', "Envoy's own SVID, for those gates")
+  .option('--svid-key <file>', "that SVID's key")
   .action(async (_position: string, options: RenderOptions) =>
-    (await commands()).printEnvoyConfig(options),
+    (await import('./envoy/command.ts')).renderEnvoy(options),
   );
+
+/** Adds the options of a command that calls Asgard. */
+function asClient(command: Command): Command {
+  return command
+    .option('--url <url>', "Asgard's address, or NORNGATE_URL (default: a local stack)")
+    .option('--ca <file>', "the authority of Asgard's certificate, or NORNGATE_CA")
+    .option(
+      '--token <token>',
+      "an API key or a token, or NORNGATE_TOKEN (default: a local stack's admin token)",
+    )
+    .addOption(new Option('--state-dir <dir>', 'the folder of that local stack').conflicts('url'))
+    .addOption(new Option('--output <format>').choices(['table', 'json']).default('table'));
+}
 
 function parseReplicas(text: string): number {
   if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_REPLICAS) return Number(text);

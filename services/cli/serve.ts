@@ -1,18 +1,15 @@
-import { readFileSync } from 'node:fs';
-import { createSecureContext } from 'node:tls';
 import { Secrets } from '../core/config/secrets.ts';
+import type { Door } from '../core/envoy/doors.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
-import { isReady, type Core } from '../core/runtime/core.ts';
+
+import { isReady, openStore, type Core } from '../core/runtime/core.ts';
 import { log } from '../core/runtime/log.ts';
 import { serveProbes } from '../core/runtime/probes.ts';
+import type { TlsFiles } from '../core/runtime/tls-files.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
-import { Database } from '../core/store/database.ts';
-import { Journal } from '../core/store/journal.ts';
 import { Keyring } from '../core/store/keyring.ts';
 import { requireMigrated, withConnection } from '../core/store/migrate.ts';
-import { Signals } from '../core/store/signals.ts';
-import { Snapshots } from '../core/store/snapshots.ts';
-import { databaseUrl, parseAddress, setting } from './settings.ts';
+import { databaseUrl, parseAddress, requireSpiffeId, setting } from './settings.ts';
 import { untilStopped } from './terminal.ts';
 
 export type Service = 'authz' | 'commit' | 'gate' | 'asgard';
@@ -29,34 +26,51 @@ export async function serve(service: Service): Promise<void> {
   await withConnection(url, requireMigrated);
 
   const controller = new AbortController();
-  const stopping = controller.signal;
-  const database = new Database(url);
-  const snapshots = await Snapshots.follow(database, stopping);
-  const core: Core = { database, journal: new Journal(database), snapshots, keyring, stopping };
-  const drain = await (service === 'asgard'
-    ? startAsgard(core, url)
-    : startGates(core, url, service));
+  const core: Core = { ...(await openStore(url, controller.signal)), keyring };
+  const drain = await (service === 'asgard' ? startAsgard(core, url) : startGates(core, service));
   await serveProbes(probes, () => isReady(core));
-  log.info({ service, snapshot: snapshots.hash }, 'serving');
+  log.info({ service, snapshot: core.snapshots.hash }, 'serving');
 
   await untilStopped();
   log.info('draining');
   controller.abort();
   await drain();
-  await database.close();
+  await core.database.close();
 }
 
-async function startGates(core: Core, url: string, service: Service): Promise<Drain> {
-  const socket = setting('SOCKET', 'the path of the Unix socket that Envoy calls');
+async function startGates(core: Core, service: Service): Promise<Drain> {
+  const door = gateDoor();
   const secrets = new Secrets(setting('SECRETS', "the folder of the realms' secrets"));
-  const gateCore = { ...core, secrets, signals: new Signals(url, core.stopping) };
+  const gateCore = { ...core, secrets };
   const { serveGrpc } = await import('../core/envoy/grpc.ts');
   const { authzService } = await import('../authz/service.ts');
   const { commitService } = await import('../commit/service.ts');
-  return serveGrpc(socket, [
-    ...(service === 'commit' ? [] : [authzService(gateCore)]),
-    ...(service === 'authz' ? [] : [commitService(gateCore)]),
-  ]);
+  return serveGrpc(
+    door,
+    [
+      ...(service === 'commit' ? [] : [authzService(gateCore)]),
+      ...(service === 'authz' ? [] : [commitService(gateCore)]),
+    ],
+    core.stopping,
+  );
+}
+
+function gateDoor(): Door {
+  const listen = process.env.NORNGATE_LISTEN;
+  if (!listen || process.env.NORNGATE_SOCKET)
+    return {
+      socket: setting(
+        'SOCKET',
+        'the Unix socket that Envoy calls, or NORNGATE_LISTEN to an address',
+      ),
+    };
+  const meaning = 'the SPIFFE ids of the Envoys that may call, separated by commas';
+  const trustedProxies = setting('TRUSTED_PROXIES', meaning)
+    .trim()
+    .split(/[\s,]+/)
+    .map(requireSpiffeId);
+  const ca = setting('TLS_CA', "the PEM file of the authorities that sign Envoy's SVID");
+  return { listen: parseAddress(listen), tls: { ...ownCertificate(), ca }, trustedProxies };
 }
 
 async function startAsgard(core: Core, url: string): Promise<Drain> {
@@ -73,21 +87,16 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
   const { loadSigningKey } = await import('../asgard/signing-keys.ts');
   return serveAsgard(core, {
     listen: parseAddress(setting('LISTEN', 'an address', '127.0.0.1:9443')),
-    ...readCertificate(),
+    tls: { ...ownCertificate(), ca: process.env.NORNGATE_TLS_CA || undefined },
+    secretsFolder: process.env.NORNGATE_SECRETS || undefined,
     signingKey: await withConnection(url, (db) => loadSigningKey(db, signingKeyring)),
     adminKeyHash,
   });
 }
 
-function readCertificate(): { cert: Buffer; key: Buffer } {
-  const cert = readFileSync(setting('TLS_CERT', "the PEM file of Asgard's certificate"));
-  const key = readFileSync(setting('TLS_KEY', "the PEM file of that certificate's key"));
-  try {
-    createSecureContext({ cert, key });
-  } catch (error) {
-    throw new UsageError(
-      `NORNGATE_TLS_CERT and NORNGATE_TLS_KEY are no certificate and its key: ${(error as Error).message}`,
-    );
-  }
-  return { cert, key };
+function ownCertificate(): Omit<TlsFiles, 'ca'> {
+  return {
+    cert: setting('TLS_CERT', "the PEM file of this service's certificate"),
+    key: setting('TLS_KEY', "the PEM file of that certificate's key"),
+  };
 }

@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { SPIFFE_ID } from '../core/identity/svid.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import type { Address } from './envoy/values.ts';
 
@@ -14,8 +15,25 @@ export function databaseUrl(): string {
 }
 
 export function parseAddress(text: string): Address {
-  const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(text) ?? [];
-  if (!host || isIP(host) === 0 || Number(port) > 65_535)
+  const address = split(text);
+  if (!address || isIP(address.host) === 0)
     throw new UsageError(`"${text}" is no address. Write IP:PORT, such as 127.0.0.1:8080.`);
-  return { host, port: Number(port) };
+  return address;
+}
+
+export function parseHostAndPort(text: string): Address {
+  const address = split(text);
+  if (!address)
+    throw new UsageError(`"${text}" is no address. Write HOST:PORT, such as gate.internal:9191.`);
+  return address;
+}
+
+function split(text: string): Address | undefined {
+  const [, host, port] = /^\[?([\w.:-]+?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  return host && Number(port) <= 65_535 ? { host, port: Number(port) } : undefined;
+}
+
+export function requireSpiffeId(text: string): string {
+  if (SPIFFE_ID.test(text)) return text;
+  throw new UsageError(`"${text}" is no SPIFFE id. Write spiffe://trust-domain/path.`);
 }

@@ -72,15 +72,17 @@ export function commitService(core: GateCore): GrpcService {
 
 function admissionOf(keyring: Keyring, message: ProcessingRequest): Admission {
   const admission = openAdmission(keyring, message.metadataContext?.filterMetadata?.[AUTHZ_FILTER]);
-  const { method, authority, target } = admission.request;
-  const headers = readHeaders(message.requestHeaders?.headers);
-  if (
-    headers.get(':method') !== method ||
-    headers.get(':authority') !== authority ||
-    headers.get(':path') !== target
-  ) {
+  const { method, authority, target, headers } = admission.request;
+  const judged = [
+    [':method', method],
+    [':authority', authority],
+    [':path', target],
+    ...headers,
+  ] as const;
+  const seen = readHeaders(message.requestHeaders?.headers);
+  // The body is not shown again: it is the admission's own that is sent.
+  if (judged.some(([name, value]) => seen.get(name) !== value && !name.startsWith('x-envoy-')))
     throw new Refusal('admission-invalid');
-  }
   return admission;
 }
 

@@ -190,7 +190,7 @@ test('a cleared route cache', async () => {
   const hasDetour = ({ manager }) =>
     manager.route_config.virtual_hosts[0].routes.unshift({
       match: { prefix: '/records', headers: [{ name: 'x-detour', present_match: true }] },
-      route: { cluster: 'realm/midgard', prefix_rewrite: '/models' },
+      route: { cluster: `upstream/${new URL(upstream.url).host}`, prefix_rewrite: '/models' },
     });
   const forgets = ({ filter }) => delete filter('ext_proc').route_cache_action;
   await (await changedEnvoy(stack, reroutes, hasDetour, without('rbac'))).write('/records/1', {});

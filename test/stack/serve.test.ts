@@ -80,9 +80,9 @@ test('migrate, serve and a rendered Envoy make a deployment, which follows a new
     config,
     '--listen',
     gateway,
-    '--socket',
+    '--gate',
     authz,
-    '--commit-socket',
+    '--commit',
     commit,
   ]);
   expect(rendered.stdout).not.toContain(UPSTREAM_TOKEN);

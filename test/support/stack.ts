@@ -32,11 +32,12 @@ export async function up(args, { replicas = 1, env, state = join(tempFolder(), '
   return { running, state, info, ...client(info()) };
 }
 
-export function client({ gateway, asgard, ca, adminToken, databaseUrl, exampleKeys }) {
+export function client({ gateway, mesh, asgard, ca, adminToken, databaseUrl, exampleKeys }) {
+  /** `as` is a principal's name, null for a stranger, or `{ token }`. */
   const bearer = (as) =>
     as === null
       ? undefined
-      : `Bearer ${as === 'admin' ? adminToken : (exampleKeys?.[as] ?? keyOf(as))}`;
+      : `Bearer ${as.token ?? (as === 'admin' ? adminToken : (exampleKeys?.[as] ?? keyOf(as)))}`;
   const bytesOf = (body) =>
     body === undefined || typeof body === 'string' || Buffer.isBuffer(body)
       ? body
@@ -54,6 +55,13 @@ export function client({ gateway, asgard, ca, adminToken, databaseUrl, exampleKe
           'idempotency-key': key ?? undefined,
           ...headers,
         },
+        ...options,
+      }),
+    /** A read over TLS. `options` may hold a client's `cert` and `key`. */
+    mesh: (path, { as = null, headers, ...options } = {}) =>
+      send(mesh, path, {
+        ca: readFileSync(ca),
+        headers: { authorization: bearer(as), ...headers },
         ...options,
       }),
     /** A write that does not wait for a person. */
@@ -115,8 +123,19 @@ export function answersByReplica(stack) {
   );
 }
 
+/** The files that the stack's Envoy follows, put together as one fixed configuration. */
 export function envoyConfig(stack) {
-  return parse(readFileSync(join(stack.state, 'envoy.yaml'), 'utf8'));
+  const read = (name) => parse(readFileSync(join(stack.state, 'envoy', name), 'utf8'));
+  const resources = (name) => read(`${name}.json`).resources.map(({ '@type': _, ...rest }) => rest);
+  const { dynamic_resources: _, ...config } = read('envoy.yaml');
+  config.static_resources.clusters.push(...resources('clusters'));
+  config.static_resources.listeners = resources('listeners');
+  for (const { filter_chains: chains } of config.static_resources.listeners) {
+    const manager = chains[0].filters[0].typed_config;
+    delete manager.rds;
+    [manager.route_config] = resources('routes');
+  }
+  return config;
 }
 
 export async function envoyStat(stack, name) {

@@ -64,9 +64,9 @@ export const decideApproval: Call = {
   action: 'approval.decide',
   method: 'post',
   path: '/v1/approvals/:id',
-  async handle(asgard, { caller, id, query, body }) {
+  async handle(asgard, { caller, id, query, readBody }) {
     parseInput(noInput, query);
-    const { decision } = parseInput(decisionBody, body);
+    const { decision } = parseInput(decisionBody, await readBody());
     return showOne(asgard, caller, await vote(asgard, caller, id, decision));
   },
 };

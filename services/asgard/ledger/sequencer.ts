@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Entry } from '../../core/ledger/record.ts';
 import type { Database, Sql } from '../../core/store/database.ts';
-import { GroupCommit } from '../../core/store/group-commit.ts';
+import { sharedRuns } from '../../core/store/group-commit.ts';
 import { BLOCK_RECORDS } from './block-filter.ts';
 import { chain, type Block } from './chain.ts';
 
@@ -11,22 +11,15 @@ const MAX_WAITING_READERS = 1024;
 
 /** Moves entries from the inbox into the chain. Any number of replicas may do so at once. */
 export class Sequencer {
-  readonly #drains: GroupCommit<null, void>;
+  /** Resolves once everything that was committed before this call is in the chain. */
+  readonly drain: () => Promise<void>;
 
   constructor(database: Database) {
-    // A reader needs a drain that began after its call, and all who wait can share the next one.
-    const limits = { batchItems: Infinity, batchBytes: Infinity, queueBytes: MAX_WAITING_READERS };
-    this.#drains = new GroupCommit<null, void>(limits, async () => {
+    this.drain = sharedRuns(MAX_WAITING_READERS, async () => {
       const last = await database.run(lastBatch);
-      if (last === undefined) return [];
+      if (last === undefined) return;
       while (await database.run((db) => db.transaction().execute((tx) => sequence(tx, last))));
-      return [];
     });
-  }
-
-  /** Resolves once everything that was committed before this call is in the chain. */
-  drain(): Promise<void> {
-    return this.#drains.add(null, 1);
   }
 }
 

@@ -1,12 +1,15 @@
 import { isIP } from 'node:net';
-import type { Realm } from '../../core/config/snapshot.ts';
-import { HEALTH_CHECK_MS } from '../../core/envoy/contract.ts';
-import { seconds, socketAddress, typed, type Config } from './values.ts';
+import { CONNECTION_AGE_MS, HEALTH_CHECK_MS, type EnvoyView } from '../../core/envoy/contract.ts';
+import type { Placement } from './placement.ts';
+import { gatesTls } from './tls.ts';
+import { seconds, socketAddress, typed, type Address, type Config } from './values.ts';
 
 export const AUTHZ_CLUSTER = 'authz';
 export const COMMIT_CLUSTER = 'commit';
 /** For routes on which nothing may be forwarded. It has no endpoint. */
 export const NOWHERE = 'nowhere';
+
+export type Cluster = Config & { readonly name: string };
 
 /** Above what a gate holds, so that held requests never close the way for the others. */
 const MAX_IN_FLIGHT = 65_536;
@@ -20,15 +23,26 @@ const BREAKERS = {
   ],
 };
 
-export function gateCluster(name: string, sockets: readonly string[]): Config {
+/** These never change under a running Envoy: that would fail every call in flight on them. */
+export function fixedClusters(placement: Placement): Config[] {
+  const nowhere = { name: NOWHERE, load_assignment: { cluster_name: NOWHERE } };
+  return [gateCluster(AUTHZ_CLUSTER, placement), gateCluster(COMMIT_CLUSTER, placement), nowhere];
+}
+
+function gateCluster(name: 'authz' | 'commit', { gates, folder }: Placement): Config {
+  const isRemote = 'tls' in gates;
   return {
-    ...cluster(
-      name,
-      sockets.map((path) => ({ pipe: { path } })),
-    ),
+    ...cluster(name, gates[name]),
+    // One name may stand for several replicas.
+    ...(isRemote &&
+      gates[name].some(needsLookup) && { type: 'STRICT_DNS', dns_lookup_family: 'ALL' }),
+    transport_socket: isRemote ? gatesTls(gates.ids, folder) : undefined,
     ...protocolOptions({
       // Node ends a connection after about 1,000 cancelled calls, and fails those that start then.
-      common_http_protocol_options: { max_requests_per_connection: 900 },
+      common_http_protocol_options: {
+        max_requests_per_connection: 900,
+        max_connection_duration: isRemote ? seconds(CONNECTION_AGE_MS) : undefined,
+      },
       explicit_http_config: {
         // Frees the callers of a frozen gate long before the call's own timeout would.
         http2_protocol_options: { connection_keepalive: { interval: '1s', timeout: '3s' } },
@@ -53,16 +67,21 @@ export function gateCluster(name: string, sockets: readonly string[]): Config {
   };
 }
 
-export function realmClusterName(realm: Realm): string {
-  return `realm/${realm.name}`;
+/** By its address, so that a route never leads anywhere but to the upstream that it names to authz. */
+export function upstreamClusterName(upstream: string): string {
+  return `upstream/${new URL(upstream).host}`;
 }
 
-export function realmCluster(realm: Realm): Config {
-  const { hostname, port } = new URL(realm.upstream);
-  const host = hostname.replaceAll(/[[\]]/g, '');
+export function upstreamClusters({ realms }: EnvoyView): Cluster[] {
+  return [...new Set(realms.map(({ upstream }) => upstream))].map(upstreamCluster);
+}
+
+function upstreamCluster(upstream: string): Cluster {
+  const { hostname, port } = new URL(upstream);
+  const address = { host: hostname.replaceAll(/[[\]]/g, ''), port: Number(port || 80) };
   return {
-    ...cluster(realmClusterName(realm), [socketAddress({ host, port: Number(port || 80) })]),
-    ...(isIP(host) === 0 && { type: 'LOGICAL_DNS', dns_lookup_family: 'ALL' }),
+    ...cluster(upstreamClusterName(upstream), [address]),
+    ...(needsLookup(address) && { type: 'LOGICAL_DNS', dns_lookup_family: 'ALL' }),
     ...protocolOptions({
       // Before any common server closes it, which would fail the read that was just put on it.
       common_http_protocol_options: { idle_timeout: '1s' },
@@ -71,11 +90,14 @@ export function realmCluster(realm: Realm): Config {
   };
 }
 
-export function nowhereCluster(): Config {
-  return { name: NOWHERE, load_assignment: { cluster_name: NOWHERE } };
+function needsLookup({ host }: Address): boolean {
+  return isIP(host) === 0;
 }
 
-function cluster(name: string, addresses: readonly Config[]): Config {
+function cluster(name: string, places: readonly (Address | string)[]): Cluster {
+  const addresses = places.map((place) =>
+    typeof place === 'string' ? { pipe: { path: place } } : socketAddress(place),
+  );
   return {
     name,
     load_assignment: {

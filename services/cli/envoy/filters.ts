@@ -1,6 +1,6 @@
 // Several plain-looking changes here make Envoy fail open. docs/envoy.md lists them.
-import type { Snapshot } from '../../core/config/snapshot.ts';
-import { AUTHZ_FILTER } from '../../core/envoy/contract.ts';
+import { MAX_BODY_BYTES } from '../../core/config/schema.ts';
+import { AUTHZ_FILTER, type EnvoyView } from '../../core/envoy/contract.ts';
 import { DATABASE_TIMEOUT_MS } from '../../core/store/database.ts';
 import { AUTHZ_CLUSTER, COMMIT_CLUSTER } from './clusters.ts';
 import { extension, seconds, type Config } from './values.ts';
@@ -9,7 +9,7 @@ export const COMMIT_FILTER = 'envoy.filters.http.ext_proc';
 export const DISPATCH_FILTER = 'envoy.filters.http.rbac';
 
 /** The longest that each service can take. Envoy waits that long, so that the gate answers first. */
-export function longestCallsMs({ timeouts, realms }: Snapshot): { authz: number; commit: number } {
+export function longestCallsMs({ timeouts, realms }: EnvoyView): { authz: number; commit: number } {
   const { ingress, policy, approval, sandbox, arbitration } = timeouts;
   const delivery = Math.max(0, ...realms.map(({ routeTimeout }) => routeTimeout));
   return {
@@ -18,8 +18,8 @@ export function longestCallsMs({ timeouts, realms }: Snapshot): { authz: number;
   };
 }
 
-export function httpFilters(snapshot: Snapshot): Config[] {
-  const longest = longestCallsMs(snapshot);
+export function httpFilters(view: EnvoyView): Config[] {
+  const longest = longestCallsMs(view);
   return [
     extension(AUTHZ_FILTER, 'filters.http.ext_authz.v3.ExtAuthz', {
       grpc_service: {
@@ -28,7 +28,9 @@ export function httpFilters(snapshot: Snapshot): Config[] {
       },
       status_on_error: { code: 503 },
       encode_raw_headers: true,
-      with_request_body: { max_request_bytes: snapshot.ingress.maxBodyBytes, pack_as_bytes: true },
+      include_peer_certificate: true,
+      // Each route has the limit in force.
+      with_request_body: { max_request_bytes: MAX_BODY_BYTES, pack_as_bytes: true },
     }),
     extension(COMMIT_FILTER, 'filters.http.ext_proc.v3.ExternalProcessor', {
       grpc_service: { envoy_grpc: { cluster_name: COMMIT_CLUSTER } },

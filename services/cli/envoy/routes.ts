@@ -1,9 +1,15 @@
-import type { Realm, Snapshot } from '../../core/config/snapshot.ts';
-import { AUTHZ_FILTER, type RouteClaim } from '../../core/envoy/contract.ts';
+import {
+  AUTHZ_FILTER,
+  type EnvoyView,
+  type RealmView,
+  type RouteClaim,
+} from '../../core/envoy/contract.ts';
 import { READ_METHODS } from '../../core/request/intent.ts';
-import { NOWHERE, realmClusterName } from './clusters.ts';
+import { NOWHERE, upstreamClusterName } from './clusters.ts';
 import { COMMIT_FILTER, DISPATCH_FILTER } from './filters.ts';
 import { seconds, typed, type Config } from './values.ts';
+
+export const ROUTES = 'routes';
 
 const DISABLED = {
   '@type': 'type.googleapis.com/envoy.config.route.v3.FilterConfig',
@@ -11,25 +17,27 @@ const DISABLED = {
 };
 
 /** No path decides anything here: the gates read paths themselves. */
-export function routeConfig({ realms, ingress }: Snapshot): Config {
+export function routeConfig({ realms, maxBodyBytes }: EnvoyView): Config {
   return {
+    name: ROUTES,
     virtual_hosts: [
       ...realms.map((realm) => ({
-        name: realmClusterName(realm),
+        name: `realm/${realm.name}`,
         domains: realm.hosts,
-        routes: routes(realm, ingress.maxBodyBytes),
+        routes: routes(realm, maxBodyBytes),
       })),
       // A request without a route would skip authz.
-      { name: 'other', domains: ['*'], routes: routes(undefined, ingress.maxBodyBytes) },
+      { name: 'other', domains: ['*'], routes: routes(undefined, maxBodyBytes) },
     ],
   };
 }
 
-function routes(realm: Realm | undefined, maxBodyBytes: number): Config[] {
+function routes(realm: RealmView | undefined, maxBodyBytes: number): Config[] {
   const forward = realm
-    ? { cluster: realmClusterName(realm), timeout: seconds(realm.routeTimeout) }
+    ? { cluster: upstreamClusterName(realm.upstream), timeout: seconds(realm.routeTimeout) }
     : { cluster: NOWHERE };
-  const claim = (route: RouteClaim['route'], settings: Config = {}): Config => {
+  const readsBody = { with_request_body: { max_request_bytes: maxBodyBytes, pack_as_bytes: true } };
+  const claim = (route: RouteClaim['route'], settings: Config = readsBody): Config => {
     const context: RouteClaim = {
       route,
       realm: realm?.name ?? '',

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+
 /** A piece of Envoy's configuration. Envoy checks it when it starts. */
 export type Config = Readonly<Record<string, unknown>>;
 
@@ -21,4 +23,9 @@ export function seconds(ms: number): string {
 
 export function socketAddress({ host, port }: Address): Config {
   return { socket_address: { address: host, port_value: port } };
+}
+
+/** Envoy reloads the file when another is renamed into its place. */
+export function fileSource(folder: string, name: string): Config {
+  return { path_config_source: { path: join(folder, `${name}.json`) } };
 }

@@ -3,52 +3,73 @@ import 'reflect-metadata';
 import { createPrivateKey, KeyObject, webcrypto } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
+import { basename, join } from 'node:path';
 import * as x509 from '@peculiar/x509';
+import type { TlsFiles } from '../../core/runtime/tls-files.ts';
+import { replaceFile } from '../replace-file.ts';
 import type { StateFolder } from './state-folder.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const DAY_MS = 86_400_000;
 const CA_DAYS = 3650;
 const SERVER_DAYS = 365;
+const SVID_DAYS = 30;
 
-/** The names of PEM files. */
-export interface Certified {
-  readonly cert: string;
-  readonly key: string;
-  readonly ca: string;
-}
+type Pair = Omit<TlsFiles, 'ca'>;
 
 /** A new server certificate from the state folder's development CA, which is made on first use. */
 export async function certify(
   state: StateFolder,
   name: string,
   hosts: readonly string[],
-): Promise<Certified> {
+): Promise<Required<TlsFiles>> {
   if (!existsSync(state.path('ca.pem'))) await createAuthority(state);
-  const ca = new x509.X509Certificate(readFileSync(state.path('ca.pem'), 'utf8'));
-  const caKey = createPrivateKey(readFileSync(state.path('ca-key.pem'))).export({
+  const names = [...new Set(hosts.map((host) => host.replaceAll(/[[\]]/g, '')))];
+  const pair = await issue(state.path(), state.path(name), SERVER_DAYS, [
+    new x509.SubjectAlternativeNameExtension(
+      names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })),
+    ),
+    new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
+  ]);
+  return { ...pair, ca: state.path('ca.pem') };
+}
+
+/** An X.509 SVID, in `<stem>.pem` and `<stem>-key.pem`. */
+export function issueSvid(stateFolder: string, spiffeId: string, stem: string): Promise<Pair> {
+  const { serverAuth, clientAuth } = x509.ExtendedKeyUsage;
+  return issue(stateFolder, stem, SVID_DAYS, [
+    new x509.SubjectAlternativeNameExtension([{ type: 'url', value: spiffeId }]),
+    new x509.ExtendedKeyUsageExtension([serverAuth, clientAuth]),
+  ]);
+}
+
+async function issue(
+  stateFolder: string,
+  stem: string,
+  days: number,
+  extensions: readonly x509.Extension[],
+): Promise<Pair> {
+  const ca = new x509.X509Certificate(readFileSync(join(stateFolder, 'ca.pem'), 'utf8'));
+  const caKey = createPrivateKey(readFileSync(join(stateFolder, 'ca-key.pem'))).export({
     format: 'der',
     type: 'pkcs8',
   });
   const keys = await newKeys();
-  const names = [...new Set(hosts.map((host) => host.replaceAll(/[[\]]/g, '')))];
   const certificate = await x509.X509CertificateGenerator.create({
-    subject: `CN=NornGate ${name}`,
+    subject: `CN=NornGate ${basename(stem)}`,
     issuer: ca.subject,
-    ...validFor(SERVER_DAYS),
+    ...validFor(days),
     publicKey: keys.publicKey,
     signingKey: await webcrypto.subtle.importKey('pkcs8', caKey, ALGORITHM, false, ['sign']),
     signingAlgorithm: ALGORITHM,
     extensions: [
-      new x509.SubjectAlternativeNameExtension(
-        names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })),
-      ),
+      ...extensions,
+      new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
       await x509.AuthorityKeyIdentifierExtension.create(ca.publicKey),
     ],
   });
-  return { ...save(state, name, certificate, keys), ca: state.path('ca.pem') };
+  return save(stem, certificate, keys);
 }
 
 async function createAuthority(state: StateFolder): Promise<void> {
@@ -64,7 +85,7 @@ async function createAuthority(state: StateFolder): Promise<void> {
       await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
     ],
   });
-  save(state, 'ca', certificate, keys);
+  save(state.path('ca'), certificate, keys);
 }
 
 function newKeys(): Promise<webcrypto.CryptoKeyPair> {
@@ -79,14 +100,13 @@ function validFor(days: number): { notBefore: Date; notAfter: Date } {
 }
 
 function save(
-  state: StateFolder,
-  name: string,
+  stem: string,
   certificate: x509.X509Certificate,
   keys: webcrypto.CryptoKeyPair,
-): Omit<Certified, 'ca'> {
+): Pair {
   const pem = KeyObject.from(keys.privateKey).export({ format: 'pem', type: 'pkcs8' });
   return {
-    key: state.write(`${name}-key.pem`, pem.toString()),
-    cert: state.write(`${name}.pem`, `${certificate.toString('pem')}\n`),
+    key: replaceFile(`${stem}-key.pem`, pem.toString(), 0o600),
+    cert: replaceFile(`${stem}.pem`, `${certificate.toString('pem')}\n`),
   };
 }

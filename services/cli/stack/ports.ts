@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { UsageError } from '../../core/runtime/usage-error.ts';
 
 export const LOOPBACK = '127.0.0.1';
+export const LOCAL_HOSTS = ['localhost', LOOPBACK];
 /** Below the ports that systems give to outgoing connections, so a restarted child finds its own free. */
 const RANDOM_RANGE = [15_000, 32_000] as const;
 const MAX_TRIES = 100;

@@ -5,6 +5,8 @@ import { ENVOY_ARGS } from './envoy-binary.ts';
 import { LOOPBACK } from './ports.ts';
 
 const PROBE_TIMEOUT_MS = 5000;
+/** When a listener changes, its connections end after their next answer, and no request is cut off. */
+const DRAIN_ARGS = ['--drain-strategy', 'immediate', '--drain-time-s', '7200'];
 
 /** A service as production runs it: `norngate serve`, set by variables. */
 export function serviceProgram(
@@ -19,7 +21,7 @@ export function serviceProgram(
     command: process.execPath,
     args: [packageFile('dist/services/cli/main.js'), 'serve', service],
     options: { env: { ...process.env, ...variables, NORNGATE_PROBES: probes } },
-    probe: () => requireOk(`http://${probes}`, '/readyz'),
+    probe: () => fetchText(`http://${probes}`, '/readyz'),
   };
 }
 
@@ -32,18 +34,30 @@ export function envoyProgram(
   return {
     name: 'envoy',
     command: binary,
-    args: [...ENVOY_ARGS, '--concurrency', String(workers), '--config-path', configFile],
+    args: [
+      ...ENVOY_ARGS,
+      '--concurrency',
+      String(workers),
+      '--config-path',
+      configFile,
+      ...DRAIN_ARGS,
+    ],
     // Ready means that it listens, and has checked the health of every gate once.
-    probe: () => requireOk('http://envoy', '/ready', adminSocket),
+    probe: () => fetchText('http://envoy', '/ready', adminSocket),
   };
 }
 
-async function requireOk(origin: string, path: string, socketPath?: string): Promise<void> {
+export async function fetchText(
+  origin: string,
+  path: string,
+  socketPath?: string,
+): Promise<string> {
   const client = new Client(origin, { socketPath, headersTimeout: PROBE_TIMEOUT_MS });
   try {
     const { statusCode, body } = await client.request({ method: 'GET', path });
-    await body.dump();
+    const text = await body.text();
     if (statusCode !== 200) throw new Error(`${path} answered ${statusCode}`);
+    return text;
   } finally {
     await client.destroy();
   }

@@ -1,27 +1,25 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { loadSigningKey } from '../../asgard/signing-keys.ts';
-import { defaultSecretsFolder, loadConfig } from '../../core/config/load.ts';
-import { readSecret } from '../../core/config/secrets.ts';
 import type { Snapshot } from '../../core/config/snapshot.ts';
 import { apiKeyHash, newApiKey } from '../../core/identity/api-key.ts';
+import { openStore } from '../../core/runtime/core.ts';
+import { repeat } from '../../core/runtime/repeat.ts';
 import { Keyring, newKeyringText } from '../../core/store/keyring.ts';
 import { migrate, withConnection } from '../../core/store/migrate.ts';
 import { applySnapshot } from '../../core/store/snapshots.ts';
-import { longestCallsMs } from '../envoy/filters.ts';
-import { renderGateway } from '../envoy/render.ts';
-import { untilStopped } from '../terminal.ts';
+import { applyDirectly } from '../apply-directly.ts';
+import { printable, untilStopped } from '../terminal.ts';
 import { certify } from './certificates.ts';
 import { Child, type Program } from './child.ts';
+import { ConfigFiles } from './config-files.ts';
 import { findEnvoy } from './envoy-binary.ts';
-import { choosePorts, LOOPBACK, type Ports } from './ports.ts';
+import { Gateway } from './gateway.ts';
+import { choosePorts, LOCAL_HOSTS, LOOPBACK, type Ports } from './ports.ts';
 import { preparePostgres } from './postgres.ts';
-import { envoyProgram, serviceProgram } from './programs.ts';
+import { serviceProgram } from './programs.ts';
 import type { StateFolder } from './state-folder.ts';
 
-const LOCAL_HOSTS = ['localhost', LOOPBACK];
-/** One Envoy worker carries about as much as this many gates. */
-const REPLICAS_PER_WORKER = 2;
+const FOLLOW_EVERY_MS = 25;
 const NOTICE_AFTER_MS = 2000;
 
 export interface StackOptions {
@@ -60,8 +58,9 @@ export class Stack {
   };
   readonly #state: StateFolder;
   readonly #options: StackOptions;
+  readonly #stopping = new AbortController();
   #info: StackInfo | undefined;
-  #longestWriteMs: number | undefined;
+  #gateway: Gateway | undefined;
 
   constructor(state: StateFolder, options: StackOptions) {
     this.#state = state;
@@ -80,11 +79,8 @@ export class Stack {
   async #start(): Promise<StackInfo> {
     const state = this.#state;
     const { config, replicas, randomPorts, exampleKeys, say } = this.#options;
-    const snapshot = loadConfig(config);
-    this.#longestWriteMs = longestCallsMs(snapshot).commit;
-    const secrets = resolve(this.#options.secrets ?? defaultSecretsFolder(config));
-    for (const { credential } of snapshot.realms)
-      if (credential) readSecret(secrets, credential.secret);
+    const files = new ConfigFiles(config, this.#options.secrets);
+    const { first: snapshot, secrets } = files;
     const ports = await choosePorts(replicas, randomPorts);
     const envoy = await findEnvoy(say);
 
@@ -93,7 +89,9 @@ export class Stack {
     const adminToken = state.keep('admin-token', newApiKey);
     const databaseUrl = await this.#startDatabase(snapshot);
     const sockets = await this.#startServices(ports, { databaseUrl, secrets, adminToken });
-    await this.#startEnvoy(envoy, snapshot, ports, sockets);
+    const gateway = (this.#gateway = new Gateway(state, ports, sockets));
+    await this.#launch('envoy', await gateway.program(envoy, snapshot));
+    await this.#followChanges(files, gateway, databaseUrl);
 
     const http = (port: number): string => `http://${LOOPBACK}:${port}`;
     this.#info = {
@@ -111,6 +109,7 @@ export class Stack {
   }
 
   async #stop(): Promise<void> {
+    this.#stopping.abort();
     this.#info = undefined;
     rmSync(this.#state.path('stack.json'), { force: true });
     const { envoy, gate, asgard, postgres } = this.children;
@@ -122,7 +121,7 @@ export class Stack {
       NOTICE_AFTER_MS,
       'Waiting for running writes to finish...',
     );
-    await Promise.all(gate.map((child) => child.stop(this.#longestWriteMs)));
+    await Promise.all(gate.map((child) => child.stop(this.#gateway?.longestWriteMs)));
     clearTimeout(notice);
     for (const child of others) await child.stop();
   }
@@ -138,8 +137,8 @@ export class Stack {
       await migrate(db);
       // Fails on another stack's database, before this one's configuration is applied to it.
       await loadSigningKey(db, new Keyring(this.#state.path('signing-keyring')));
-      await applySnapshot(db, snapshot);
     });
+    await applyDirectly(url, snapshot);
     return url;
   }
 
@@ -152,13 +151,18 @@ export class Stack {
     const shared = {
       NORNGATE_DATABASE_URL: settings.databaseUrl,
       NORNGATE_KEYRING: state.path('keyring'),
+      NORNGATE_SECRETS: settings.secrets,
     };
-    const { cert, key } = await certify(state, 'asgard', [...LOCAL_HOSTS, 'asgard.norngate.com']);
+    const { cert, key, ca } = await certify(state, 'asgard', [
+      ...LOCAL_HOSTS,
+      'asgard.norngate.com',
+    ]);
     const asgard = serviceProgram('asgard', 'asgard', ports.asgardProbes, {
       ...shared,
       NORNGATE_LISTEN: `${LOOPBACK}:${ports.asgard}`,
       NORNGATE_TLS_CERT: cert,
       NORNGATE_TLS_KEY: key,
+      NORNGATE_TLS_CA: ca,
       NORNGATE_SIGNING_KEYRING: state.path('signing-keyring'),
       NORNGATE_ADMIN_KEY_HASH: apiKeyHash(settings.adminToken),
     });
@@ -166,7 +170,6 @@ export class Stack {
     const gates = ports.gateProbes.map((port, at) =>
       serviceProgram(`gate-${at + 1}`, 'gate', port, {
         ...shared,
-        NORNGATE_SECRETS: settings.secrets,
         NORNGATE_SOCKET: socketOf(at),
       }),
     );
@@ -177,29 +180,25 @@ export class Stack {
     return gates.map((_gate, at) => socketOf(at));
   }
 
-  async #startEnvoy(
-    binary: string,
-    snapshot: Snapshot,
-    ports: Ports,
-    sockets: readonly string[],
-  ): Promise<void> {
-    const state = this.#state;
-    const tls = await certify(state, 'mesh', [...LOCAL_HOSTS, ...snapshot.realmsByHost.keys()]);
-    const adminSocket = state.socket('envoy-admin');
-    const rendered = renderGateway(snapshot, {
-      listeners: [
-        { host: LOOPBACK, port: ports.gateway },
-        { host: LOOPBACK, port: ports.mesh, tls },
-      ],
-      authzSockets: sockets,
-      commitSockets: sockets,
-      adminSocket,
-    });
-    const workers = Math.ceil(sockets.length / REPLICAS_PER_WORKER);
-    await this.#launch(
-      'envoy',
-      envoyProgram(binary, state.write('envoy.yaml', rendered), adminSocket, workers),
+  /** Changed files go to Postgres, as `config apply` does. Envoy follows whatever is in force there. */
+  async #followChanges(files: ConfigFiles, gateway: Gateway, url: string): Promise<void> {
+    const { say } = this.#options;
+    const { journal, snapshots, stopping } = await openStore(url, this.#stopping.signal);
+    files.watch(
+      stopping,
+      async (snapshot) => {
+        snapshots.remember(snapshot);
+        if ((await applySnapshot(journal, snapshot)) !== snapshot.hash)
+          say(`Snapshot ${snapshot.hash} is in force.`);
+      },
+      (fault) => say(`The configuration was not applied:\n${printable(fault)}`),
     );
+    let followed = files.first.hash;
+    repeat(FOLLOW_EVERY_MS, stopping, async () => {
+      const { current } = snapshots;
+      if (current.hash !== followed) await gateway.follow(current);
+      followed = current.hash;
+    });
   }
 
   #launch(part: Part, program: Program): Promise<void> {

@@ -6,23 +6,23 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
-  renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { socketAnswers } from '../../core/runtime/socket-answers.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
+import { replaceFile } from '../replace-file.ts';
 
 /** Marks a folder that users share, such as /tmp. */
 const STICKY = 0o1000;
 const MARK = '.norngate';
 /** What a stack writes or deletes, and so must not find in a folder that is not marked as its own. */
 const OUR_NAMES =
-  /^(lock|logs|example|postgres|admin-token|(signing-)?keyring|stack\.json|env\.sh|envoy\.yaml|(ca|asgard|mesh)(-key)?\.pem)$/;
+  /^(lock|logs|example|postgres|admin-token|(signing-)?keyring|stack\.json|env\.sh|envoy|(ca|asgard|mesh)(-key)?\.pem)$/;
 
 /** Where a local stack keeps its keys, database and logs between runs. Only its owner can enter. */
 export class StateFolder {
@@ -75,13 +75,9 @@ export class StateFolder {
     return join(this.#sockets, name);
   }
 
-  /** Replaces a file in one step, so that no reader sees half of it. Returns its path. */
+  /** Returns the file's path. */
   write(name: string, text: string): string {
-    const file = this.path(name);
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
-    return file;
+    return replaceFile(this.path(name), text, 0o600);
   }
 
   /** The text of a file that is made on the first run. */

@@ -1,6 +1,9 @@
 import type { Document, Documents } from './documents.ts';
-import type { Kind, Rule } from './schema.ts';
+import type { Rule } from './rule-schema.ts';
+import type { Kind } from './schema.ts';
 import { suggestion } from './suggestion.ts';
+
+const MAX_RULES = 20_000;
 
 type Report = Document<Kind>['fault'];
 
@@ -33,12 +36,18 @@ export function checkReferences(documents: Documents): void {
       fault(['tenants'], 'with several tenants, list those that may use this realm');
   }
 
+  let rules = 0;
   const ruleNames = new Set<string>();
   for (const { spec, fault } of documents.Policy) {
     spec.rules.forEach((rule, position) => {
       const report: Report = (path, message) => fault(['rules', position, ...path], message);
       if (ruleNames.has(rule.name)) report(['name'], `there already is a rule "${rule.name}"`);
       ruleNames.add(rule.name);
+      if (++rules === MAX_RULES + 1)
+        report(
+          [],
+          `a configuration has at most ${MAX_RULES} rules. Merge some, with lists in their selectors`,
+        );
       for (const list of ['tenants', 'principals', 'realms', 'resources'] as const) {
         rule[list]?.forEach((name, at) => requireKnown(list, name, [list, at], report));
       }

@@ -1,9 +1,10 @@
 import { BlockList } from 'node:net';
-import type { Principal } from '../identity/caller.ts';
+
 import { canonicalJson } from '../json/canonical-json.ts';
 import { READ_METHODS } from '../request/intent.ts';
 import { Routes } from '../request/routes.ts';
 import { sha256Hex } from '../runtime/digest.ts';
+import { compileDirectory, type Directory } from './directory.ts';
 import {
   InvalidDocuments,
   parseDocuments,
@@ -11,8 +12,10 @@ import {
   type Documents,
   type Fault,
 } from './documents.ts';
+import type { ResourceSpec } from './realm-schema.ts';
 import { checkReferences } from './references.ts';
-import { SPECS, type Action, type ResourceSpec, type Rule, type Spec } from './schema.ts';
+import type { Action, Rule } from './rule-schema.ts';
+import { SPECS, type Spec } from './schema.ts';
 import { suggestion } from './suggestion.ts';
 
 export interface Resource extends Omit<ResourceSpec, 'params' | 'actions'> {
@@ -37,7 +40,7 @@ export interface Snapshot {
   readonly ingress: Spec<'GateConfig'>['ingress'];
   readonly allowlist: BlockList | undefined;
   readonly tenants: ReadonlyMap<string, Spec<'Tenant'>>;
-  readonly principalsByKeyHash: ReadonlyMap<string, Principal>;
+  readonly directory: Directory;
   readonly realms: readonly Realm[];
   readonly realmsByHost: ReadonlyMap<string, Realm>;
   readonly rules: readonly Rule[];
@@ -67,26 +70,13 @@ export function compileSnapshot(sources: readonly unknown[]): Snapshot {
     ingress,
     allowlist,
     tenants: new Map(documents.Tenant.map(({ name, spec }) => [name, spec])),
-    principalsByKeyHash: indexPrincipals(documents),
+    directory: compileDirectory(documents),
     realms: [...new Set(realmsByHost.values())],
     realmsByHost,
     rules: documents.Policy.flatMap(({ spec }) => spec.rules),
   };
   if (faults.length > 0) throw new InvalidDocuments(faults);
   return snapshot;
-}
-
-function indexPrincipals(documents: Documents): Map<string, Principal> {
-  const byKeyHash = new Map<string, Principal>();
-  for (const { name, spec, fault } of documents.Principal) {
-    const { tenant, roles, attributes } = spec;
-    spec.apiKeys.forEach((hash, at) => {
-      const other = byKeyHash.get(hash);
-      if (other) fault(['apiKeys', at], `this key already belongs to "${other.name}"`);
-      byKeyHash.set(hash, { name, tenant, roles, attributes });
-    });
-  }
-  return byKeyHash;
 }
 
 function indexRealms(documents: Documents): Map<string, Realm> {

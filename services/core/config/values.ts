@@ -80,6 +80,14 @@ export const upstreamOrigin = compiled(z.string(), (text) => {
   return url.origin;
 });
 
+/** A URL to which the way is private: HTTPS, or plain HTTP that stays on this machine. */
+export const privateUrl = z.string().refine((text) => {
+  if (!URL.canParse(text)) return false;
+  const { protocol, hostname, username, password } = new URL(text);
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+  return !username && !password && (protocol === 'https:' || (protocol === 'http:' && isLoopback));
+}, 'write an https:// URL without a user name. Plain HTTP is for loopback only');
+
 /** An RE2 pattern that must match the whole value. */
 export const pattern = compiled(z.string(), (source) => {
   const regex = RE2JS.compile(source);

@@ -1,3 +1,5 @@
+import type { Realm, Snapshot } from '../config/snapshot.ts';
+
 /** What each of Envoy's routes says of itself to authz, in `context_extensions`. */
 export interface RouteClaim {
   /** A `write` route has ext_proc behind it. An `oversized` one did not read the body. */
@@ -14,3 +16,31 @@ export const OUR_REPLY = 'norngate';
 
 /** How often Envoy asks each gate whether it serves. */
 export const HEALTH_CHECK_MS = 250;
+
+/** What G0 takes. Envoy takes more, since it counts the headers that authz adds too. */
+export const HEADER_LIMITS = { count: 100, kibibytes: 60 };
+
+/** A certificate is verified when a connection is made, so Envoy makes its connections anew after this. */
+export const CONNECTION_AGE_MS = 60_000;
+
+export type RealmView = Pick<Realm, 'name' | 'hosts' | 'upstream' | 'routeTimeout'>;
+
+/** All of a configuration that Envoy's is rendered from. */
+export interface EnvoyView {
+  readonly timeouts: Snapshot['timeouts'];
+  readonly maxBodyBytes: number;
+  readonly realms: readonly RealmView[];
+}
+
+export function envoyView({ timeouts, ingress, realms }: Snapshot): EnvoyView {
+  return {
+    timeouts,
+    maxBodyBytes: ingress.maxBodyBytes,
+    realms: realms.map(({ name, hosts, upstream, routeTimeout }) => ({
+      name,
+      hosts,
+      upstream,
+      routeTimeout,
+    })),
+  };
+}

@@ -1,4 +1,3 @@
-import { chmodSync, rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import * as grpc from '@grpc/grpc-js';
@@ -7,9 +6,8 @@ import { MAX_BODY_BYTES } from '../config/schema.ts';
 import type { Header } from '../request/answer.ts';
 import { joinHeaders, type RequestHeaders } from '../request/headers.ts';
 import { packageFile } from '../runtime/package-file.ts';
-import { socketAnswers } from '../runtime/socket-answers.ts';
-import { UsageError } from '../runtime/usage-error.ts';
-import { HEALTH_CHECK_MS } from './contract.ts';
+import { CONNECTION_AGE_MS, HEALTH_CHECK_MS } from './contract.ts';
+import { openDoor, type Door } from './doors.ts';
 
 export interface GrpcService {
   readonly definition: grpc.ServiceDefinition;
@@ -40,18 +38,18 @@ export function readHeaders(list: HeaderList | undefined): RequestHeaders {
 const SERVING = { status: 1 };
 const NOT_SERVING = { status: 2 };
 
-/**
- * Serves on a Unix socket that only this user and group can open. Whoever can call these services
- * is trusted as Envoy is, and is handed upstream credentials. Returns the function that drains.
- */
+/** Returns the function that drains. */
 export async function serveGrpc(
-  socket: string,
+  door: Door,
   services: readonly GrpcService[],
+  stopping: AbortSignal,
 ): Promise<() => Promise<void>> {
   const server = new grpc.Server({
     'grpc.enable_channelz': 0,
     // An admission carries the body in base64.
     'grpc.max_receive_message_length': 2 * MAX_BODY_BYTES,
+    // Envoy has left a connection long before. This is for a peer that stays on an old certificate.
+    ...('tls' in door && { 'grpc.max_connection_age_ms': 5 * CONNECTION_AGE_MS }),
   });
   let health = SERVING;
   for (const { definition, handlers } of services) server.addService(definition, handlers);
@@ -59,15 +57,7 @@ export async function serveGrpc(
     Check: (_call: unknown, respond: grpc.sendUnaryData<typeof SERVING>) => respond(null, health),
   });
 
-  if (await socketAnswers(socket)) throw new UsageError(`Another gate is serving on ${socket}.`);
-  if (statSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
-  await promisify(server.bindAsync.bind(server))(
-    `unix:${socket}`,
-    grpc.ServerCredentials.createInsecure(),
-  ).catch((error: Error) => {
-    throw new UsageError(`Cannot serve on ${socket}: ${error.message}`);
-  });
-  chmodSync(socket, 0o660);
+  await openDoor(server, door, stopping);
   return async () => {
     // Calls keep coming until Envoy has heard of it.
     health = NOT_SERVING;

@@ -7,11 +7,15 @@ export interface Caller {
   readonly tenant: string | null;
   readonly roles: readonly string[];
   readonly attributes: JsonObject;
+  /** The JSON of its token's claims. As text, so that no number in it is rounded on the way. */
+  readonly claims: string;
 }
 
 export interface Principal extends Caller {
   readonly tenant: string;
 }
+
+export const NO_CLAIMS = '{}';
 
 export const BUILT_IN_ROLES = [
   'norngate:viewer',

@@ -1,4 +1,4 @@
-import type { Rule } from '../config/schema.ts';
+import type { Rule } from '../config/rule-schema.ts';
 import { hasAnyRole } from '../identity/caller.ts';
 import { Refusal } from '../problems/refusal.ts';
 import type { Intent } from '../request/intent.ts';

@@ -1,5 +1,6 @@
+import type { Principal } from '../identity/caller.ts';
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from '../json/json.ts';
-import { foldCase } from '../json/strict-json.ts';
+import { foldCase, readStrictJson } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { requireInspectable } from '../request/body.ts';
 import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
@@ -30,7 +31,7 @@ export class RequestFacts {
 function plainFacts(intent: Intent): Facts & { readonly request: Record<string, unknown> } {
   const { caller, realm, resource, request } = intent;
   return {
-    principal: { ...caller, attributes: toCel(caller.attributes), claims: new Map() },
+    principal: principalFact(caller),
     resource: {
       type: resource.type,
       id: intent.id,
@@ -47,6 +48,19 @@ function plainFacts(intent: Intent): Facts & { readonly request: Record<string, 
     },
     env: { time: new Date(), ip: request.ip },
   };
+}
+
+const principalFacts = new WeakMap<Principal, object>();
+
+/** Made once for each configured principal and each verified token. */
+function principalFact(caller: Principal): object {
+  let fact = principalFacts.get(caller);
+  if (!fact) {
+    const claims = toCel(readStrictJson(Buffer.from(caller.claims)).value);
+    fact = { ...caller, attributes: toCel(caller.attributes), claims };
+    principalFacts.set(caller, fact);
+  }
+  return fact;
 }
 
 /** The caller's headers, without any that may be a credential. */

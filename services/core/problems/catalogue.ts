@@ -43,7 +43,10 @@ export const PROBLEMS = {
     title: 'Unauthenticated',
     gate: 'ingress',
     reasons: {
-      'credential-missing': 'Send an API key as "Authorization: Bearer KEY".',
+      'credential-missing':
+        'Send an API key or a token as "Authorization: Bearer", or connect with an SVID.',
+      'credential-expired':
+        'This token or SVID has expired. Get a new one; for an SVID, also connect anew.',
       'credential-invalid': 'This credential is not accepted. Ask the operator for a current one.',
     },
   },
@@ -123,7 +126,10 @@ export const PROBLEMS = {
     status: 413,
     title: 'Request too large',
     gate: 'ingress',
-    reasons: { 'body-too-large': 'The body is over the size limit. Send less.' },
+    reasons: {
+      'body-too-large': 'The body is over the size limit. Send less.',
+      'headers-too-large': 'Send at most 100 headers, of 60 KiB with the path.',
+    },
   },
   'rate-limited': {
     status: 429,
@@ -172,6 +178,7 @@ export const PROBLEMS = {
       'policy-timeout':
         'The rules took too long to judge this request. Send less, or ask the operator.',
       'snapshot-unreadable': 'This gate cannot read the configuration in force. Ask the operator.',
+      'issuer-unavailable': "The keys of this token's issuer cannot be fetched. Try again.",
       'secret-unavailable': "The gate cannot read this realm's credential. Ask the operator.",
       'envoy-mismatch':
         "Envoy's configuration does not fit the gate's. Ask the operator to render it again.",

@@ -1,4 +1,4 @@
-import type { Sandbox } from '../config/schema.ts';
+import type { Sandbox } from '../config/realm-schema.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Json } from '../json/json.ts';
 import { readStrictJson } from '../json/strict-json.ts';

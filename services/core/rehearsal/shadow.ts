@@ -1,4 +1,4 @@
-import type { Sandbox } from '../config/schema.ts';
+import type { Sandbox } from '../config/realm-schema.ts';
 import { isJsonObject, type Json } from '../json/json.ts';
 import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';

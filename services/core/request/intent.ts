@@ -1,4 +1,4 @@
-import type { Action } from '../config/schema.ts';
+import type { Action } from '../config/rule-schema.ts';
 import type { Realm, Resource, Snapshot } from '../config/snapshot.ts';
 import type { Principal } from '../identity/caller.ts';
 import { Refusal } from '../problems/refusal.ts';

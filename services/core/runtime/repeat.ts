@@ -3,13 +3,15 @@ import { Refusal } from '../problems/refusal.ts';
 import { log } from './log.ts';
 
 /** Runs a background task until the signal aborts, with a pause after each run, failed or not. */
-export function repeat(pauseMs: number, signal: AbortSignal, task: () => Promise<unknown>): void {
+export function repeat(pauseMs: number, signal: AbortSignal, task: () => unknown): void {
   void (async () => {
     while (!signal.aborted) {
-      await task().catch((error: unknown) => {
+      try {
+        await task();
+      } catch (error) {
         // The database logs its own outages, once.
         if (!(error instanceof Refusal)) log.error({ err: error }, 'background task failed');
-      });
+      }
       await sleep(pauseMs, undefined, { ref: false });
     }
   })();

@@ -69,3 +69,10 @@ export class GroupCommit<Item, Result> {
     return this.#queue.splice(0, count);
   }
 }
+
+/** For work that must begin after the call. All who wait share the next run. */
+export function sharedRuns(maxWaiting: number, work: () => Promise<void>): () => Promise<void> {
+  const limits = { batchItems: Infinity, batchBytes: Infinity, queueBytes: maxWaiting };
+  const runs = new GroupCommit<null, void>(limits, () => work().then(() => []));
+  return () => runs.add(null, 1);
+}

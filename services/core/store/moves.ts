@@ -134,6 +134,20 @@ export interface Moves {
     result: Applied;
   };
   endTurn: { args: { readonly key: string; readonly signal: string }; result: Applied };
+
+  takeTokens: {
+    args: {
+      readonly bucket: string;
+      readonly tokens: number;
+      readonly refillPerSecond: number;
+      readonly wanted: number;
+    };
+    result: { readonly granted: number; readonly remaining: number };
+  };
+  applySnapshot: {
+    args: { readonly hash: string; readonly text: string };
+    result: Applied & { readonly previous: string | null };
+  };
 }
 
 /** Also the lock for opening any of the tenant's approvals. */

@@ -15,6 +15,16 @@ export class Signals {
     repeat(HEARTBEAT_MS, stopping, () => this.#keepListening());
   }
 
+  /** Returns the function that stops watching. A signal may also come when nothing has happened. */
+  watch(name: string, onSignal: () => void): () => void {
+    const watchers = this.#watchers.get(name) ?? new Set();
+    this.#watchers.set(name, watchers.add(onSignal));
+    return () => {
+      watchers.delete(onSignal);
+      if (watchers.size === 0) this.#watchers.delete(name);
+    };
+  }
+
   /**
    * Calls `isOver` now and at each signal, until it says yes, `ms` have passed or `abort` fires.
    * It watches before each look, so no signal falls between the look and the wait.
@@ -32,8 +42,7 @@ export class Signals {
       expired = true;
       wake();
     }, ms);
-    const watchers = this.#watchers.get(name) ?? new Set();
-    this.#watchers.set(name, watchers.add(onSignal));
+    const stopWatching = this.watch(name, onSignal);
     abort.addEventListener('abort', onSignal);
     try {
       while (!abort.aborted) {
@@ -45,8 +54,7 @@ export class Signals {
     } finally {
       clearTimeout(timer);
       abort.removeEventListener('abort', onSignal);
-      watchers.delete(onSignal);
-      if (watchers.size === 0) this.#watchers.delete(name);
+      stopWatching();
     }
   }
 

@@ -1,22 +1,39 @@
+import { LRUCache } from 'lru-cache';
 import { compileSnapshot, type Snapshot } from '../config/snapshot.ts';
+import { newEntry, newTrail, type Trail } from '../ledger/record.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { log } from '../runtime/log.ts';
 import { repeat } from '../runtime/repeat.ts';
 import { UsageError } from '../runtime/usage-error.ts';
 import type { Database, Sql } from './database.ts';
+import { sharedRuns } from './group-commit.ts';
+import type { Journal } from './journal.ts';
+import type { Signals } from './signals.ts';
 
+/** Only for a signal that was missed. */
 const POLL_MS = 500;
 /** The two halves of one write may straddle a change, so a few snapshots stay compiled. */
 const MAX_COMPILED = 4;
+/** How long Envoy may lag behind a change. With it, a change still takes effect within a second. */
+const RECENT_MS = 800;
+const MAX_WAITING = 8192;
 
-export async function applySnapshot(sql: Sql, { hash, text }: Snapshot): Promise<void> {
-  if ((await hashInForce(sql)) === hash) return;
-  await sql
-    .insertInto('snapshots')
-    .values({ hash, documents: text })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
-  await sql.insertInto('applied_snapshots').values({ hash }).execute();
+/** Puts a snapshot in force, and records that in the same commit. Returns the hash in force before. */
+export async function applySnapshot(
+  journal: Journal,
+  { hash, text }: Snapshot,
+  by: Trail = newTrail(hash),
+): Promise<string | null> {
+  const entry = newEntry(
+    { ...by, action: 'config.apply', resource: `snapshot:${hash}` },
+    { kind: 'control', gate: null, decision: null, reason: 'applied' },
+  );
+  const { previous } = await journal.move(
+    'applySnapshot',
+    { hash, text },
+    { locks: ['snapshot'], entry },
+  );
+  return previous;
 }
 
 async function hashInForce(sql: Sql): Promise<string | undefined> {
@@ -30,8 +47,11 @@ async function hashInForce(sql: Sql): Promise<string | undefined> {
 
 /** Follows the configuration in force. */
 export class Snapshots {
+  /** Resolves once whatever was applied before the call is in force here. */
+  readonly refresh = sharedRuns(MAX_WAITING, () => this.#refresh());
   readonly #database: Database;
-  readonly #compiled = new Map<string, Promise<Snapshot>>();
+  readonly #compiled = new LRUCache<string, Promise<Snapshot>>({ max: MAX_COMPILED });
+  readonly #justReplaced: Snapshot[] = [];
   #hash = '';
   #current: Snapshot | undefined;
 
@@ -39,10 +59,16 @@ export class Snapshots {
     this.#database = database;
   }
 
-  static async follow(database: Database, stopping: AbortSignal): Promise<Snapshots> {
+  static async follow(
+    database: Database,
+    signals: Signals,
+    stopping: AbortSignal,
+  ): Promise<Snapshots> {
     const snapshots = new Snapshots(database);
-    await snapshots.#refresh();
-    repeat(POLL_MS, stopping, () => snapshots.#refresh());
+    await snapshots.refresh();
+    repeat(POLL_MS, stopping, snapshots.refresh);
+    // The poll meets the same failure, and reports it.
+    signals.watch('snapshot', () => void snapshots.refresh().catch(() => {}));
     return snapshots;
   }
 
@@ -60,15 +86,23 @@ export class Snapshots {
     return this.#current;
   }
 
+  /** The snapshot in force, and then those that were until a moment ago. */
+  get recent(): Snapshot[] {
+    return [this.current, ...this.#justReplaced];
+  }
+
   byHash(hash: string): Promise<Snapshot> {
-    let snapshot = this.#compiled.get(hash);
-    if (!snapshot) {
-      const [oldest] = this.#compiled.keys();
-      if (oldest && this.#compiled.size >= MAX_COMPILED) this.#compiled.delete(oldest);
-      snapshot = this.#load(hash);
-      this.#compiled.set(hash, snapshot);
-      snapshot.catch(() => this.#compiled.delete(hash));
-    }
+    return this.#compiled.get(hash) ?? this.#keep(hash, this.#load(hash));
+  }
+
+  /** Spares the process that applies a snapshot from compiling it again. */
+  remember(snapshot: Snapshot): void {
+    void this.#keep(snapshot.hash, Promise.resolve(snapshot));
+  }
+
+  #keep(hash: string, snapshot: Promise<Snapshot>): Promise<Snapshot> {
+    this.#compiled.set(hash, snapshot);
+    snapshot.catch(() => this.#compiled.delete(hash));
     return snapshot;
   }
 
@@ -90,6 +124,7 @@ export class Snapshots {
         'No configuration is applied. Run "norngate migrate --config PATH" first.',
       );
     if (hash === this.#hash) return;
+    const replaced = this.#current;
     try {
       this.#current = await this.byHash(hash);
     } catch (error) {
@@ -98,5 +133,9 @@ export class Snapshots {
       this.#current = undefined;
     }
     this.#hash = hash;
+    if (replaced) {
+      this.#justReplaced.unshift(replaced);
+      setTimeout(() => this.#justReplaced.pop(), RECENT_MS).unref();
+    }
   }
 }

@@ -29,6 +29,7 @@ export interface Tables {
     deadline: Date | null;
     attempt_details: string | null;
   };
+
   approvals: {
     id: string;
     position: string;

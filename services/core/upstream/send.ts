@@ -18,7 +18,14 @@ export type Sent =
   | { readonly kind: 'answered'; readonly answer: Answer }
   | { readonly kind: 'too-large'; readonly status: number }
   /** `never-sent` is proven: no byte of the request was written. `lost` is everything else. */
-  | { readonly kind: 'never-sent' | 'lost'; readonly timedOut: boolean };
+  | { readonly kind: 'never-sent' | 'lost'; readonly timedOut: boolean; readonly cause?: Error };
+
+/** For an operator's log. */
+export function describeFailure(sent: Sent): string {
+  if (sent.kind === 'answered') return `it answered ${sent.answer.status}`;
+  if (sent.kind === 'too-large') return 'its answer is too large';
+  return sent.timedOut ? 'it did not answer in time' : (sent.cause?.message ?? 'it broke off');
+}
 
 // An upstream that closes an idle connection just as a write is put on it makes that write's
 // outcome unknown. So connections are dropped before any common server would.
@@ -48,8 +55,8 @@ export function send(outgoing: Outgoing): Promise<Sent> {
       resolve(sent);
       if (sent.kind !== 'answered') started?.abort(new Error(sent.kind));
     };
-    const fail = (timedOut: boolean): void =>
-      finish({ kind: started ? 'lost' : 'never-sent', timedOut });
+    const fail = (timedOut: boolean, cause?: Error): void =>
+      finish({ kind: started ? 'lost' : 'never-sent', timedOut, cause });
     const timer = setTimeout(fail, timeoutMs, true);
 
     agent.dispatch(
@@ -74,7 +81,7 @@ export function send(outgoing: Outgoing): Promise<Sent> {
           if (head) finish({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
           else fail(false);
         },
-        onResponseError: () => fail(false),
+        onResponseError: (_controller, cause) => fail(false, cause),
       },
     );
   });

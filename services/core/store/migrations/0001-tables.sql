@@ -98,6 +98,14 @@ create table charges (
   primary key (counter, charged_at, holder)
 );
 
+-- Token buckets. One that is full again loses its row. Times are seconds since the epoch.
+create table buckets (
+  name text collate "C" primary key,
+  tokens double precision not null,
+  counted_at double precision not null,
+  full_at double precision not null
+);
+
 create table approvals (
   id text primary key,
   position bigint generated always as identity unique,

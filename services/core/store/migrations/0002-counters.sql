@@ -39,3 +39,20 @@ begin
   update counters set total = total - returned.amount
   from returned where name = counter_name and horizon < taken_at;
 end $$;
+
+-- Rate limits. Gives as many whole tokens as are wanted and there. A negative number hands some back.
+create function take_tokens(move jsonb) returns jsonb language plpgsql as $$
+declare
+  size double precision := move->'tokens';
+  refill double precision := move->'refillPerSecond';
+  clock double precision := extract(epoch from clock_timestamp());
+  available double precision := least(size, (
+    select tokens + greatest(0, clock - counted_at) * refill from buckets where name = move->>'bucket'));
+  granted double precision := least((move->'wanted')::double precision, floor(available));
+  remaining double precision := least(size, available - granted);
+begin
+  insert into buckets values (move->>'bucket', remaining, clock, clock + (size - remaining) / refill)
+  on conflict (name) do update set
+    tokens = excluded.tokens, counted_at = excluded.counted_at, full_at = excluded.full_at;
+  return jsonb_build_object('granted', granted, 'remaining', remaining);
+end $$;

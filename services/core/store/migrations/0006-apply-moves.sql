@@ -1,4 +1,4 @@
--- A move is one step of a key or an approval, committed together with its ledger entry. Moves run
+-- A move is one change to shared state, committed together with its ledger entry. Moves run
 -- here, a whole batch in one statement, so that a frozen gate never sits on a lock. Their
 -- arguments and results are typed in moves.ts. Every time is the database's.
 
@@ -33,6 +33,8 @@ begin
       when 'vote' then result := vote_on_approval(move);
       when 'useGrant' then result := use_grant(move);
       when 'expireApproval' then result := expire_approval(move);
+      when 'takeTokens' then result := take_tokens(move);
+      when 'applySnapshot' then result := apply_snapshot(move);
     end case;
     results := results || result;
     if (result->'applied')::boolean then

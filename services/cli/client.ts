@@ -1,0 +1,76 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Agent, request } from 'undici';
+import { UsageError } from '../core/runtime/usage-error.ts';
+import { defaultStateFolder } from './stack/folders.ts';
+import type { StackInfo } from './stack/stack.ts';
+
+const TIMEOUT_MS = 60_000;
+
+export interface ClientOptions {
+  readonly url?: string;
+  readonly ca?: string;
+  readonly token?: string;
+  readonly stateDir?: string;
+  readonly output: 'table' | 'json';
+}
+
+/** Asgard said no. */
+class Refused extends UsageError {
+  override readonly exitCode = 1;
+}
+
+/** The control API, at `--url` or on a local stack. */
+export class Client {
+  readonly isLocalStack: boolean;
+  readonly #origin: string;
+  readonly #token: string;
+  readonly #dispatcher: Agent;
+
+  constructor({ stateDir, ...options }: ClientOptions) {
+    const { NORNGATE_URL, NORNGATE_CA } = stateDir === undefined ? process.env : {};
+    const url = options.url ?? (NORNGATE_URL || undefined);
+    // A stack's admin token goes to that stack only.
+    const local = url === undefined ? localStack(stateDir ?? defaultStateFolder()) : undefined;
+    const origin = url ?? local?.asgard ?? '';
+    if (!origin.startsWith('https://') || !URL.canParse(origin))
+      throw new UsageError(`"${origin}" is no https:// URL.`);
+    const token = options.token ?? (process.env.NORNGATE_TOKEN || local?.adminToken);
+    if (!token) throw new UsageError('Give --token, or set NORNGATE_TOKEN.');
+    const ca = options.ca ?? local?.ca ?? (NORNGATE_CA || undefined);
+    this.isLocalStack = local !== undefined;
+    this.#origin = origin.replace(/(\/v1)?\/*$/, '');
+    this.#token = token.trim();
+    this.#dispatcher = new Agent({
+      connect: { ca: ca === undefined ? undefined : readFileSync(ca) },
+      headersTimeout: TIMEOUT_MS,
+      bodyTimeout: TIMEOUT_MS,
+    });
+  }
+
+  /** A GET, or with a JSON text a POST. */
+  async call<T>(path: string, body?: string): Promise<T> {
+    const { statusCode, json } = await this.#exchange(path, body).catch((error: Error) => {
+      throw new UsageError(`Asgard at ${this.#origin} gave no answer: ${error.message}`);
+    });
+    if (statusCode === 200) return json as T;
+    const { reason, detail } = json as Record<string, string | undefined>;
+    throw new Refused(`${statusCode} ${reason}: ${detail}`);
+  }
+
+  async #exchange(path: string, body?: string): Promise<{ statusCode: number; json: unknown }> {
+    const answer = await request(this.#origin + path, {
+      dispatcher: this.#dispatcher,
+      method: body === undefined ? 'GET' : 'POST',
+      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
+      body,
+    });
+    return { statusCode: answer.statusCode, json: await answer.body.json() };
+  }
+}
+
+function localStack(folder: string): StackInfo {
+  const file = join(folder, 'stack.json');
+  if (existsSync(file)) return JSON.parse(readFileSync(file, 'utf8')) as StackInfo;
+  throw new UsageError(`No stack is running in ${folder}. Give --state-dir, or --url and --token.`);
+}

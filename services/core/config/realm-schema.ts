@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { compileInvariant } from '../policy/condition.ts';
+import { CREDENTIAL_HEADERS, isReservedHeader, ORDINARY_HEADERS } from '../request/headers.ts';
+import { parseTemplate } from '../request/routes.ts';
+import { choice, expression, fields, secretName, timeout } from './fields.ts';
+import {
+  compiled,
+  headerName,
+  jsonSchema,
+  listOf,
+  name,
+  oneOrMore,
+  pattern,
+  pointer,
+  upstreamOrigin,
+} from './values.ts';
+
+export const WRITE_METHODS = ['POST', 'PUT', 'PATCH', 'DELETE'] as const;
+
+const sandbox = fields(
+  {
+    mode: choice(['shadow'], 'dry-run'),
+    methods: listOf(choice(WRITE_METHODS)).default(['PUT', 'PATCH', 'DELETE']),
+    mayChange: z.array(pointer).optional(),
+    ignore: z.array(pointer).default([]),
+    invariants: z.array(fields({ name, expr: compiled(expression, compileInvariant) })).default([]),
+    precondition: choice(['etag', 'none']).default('etag'),
+  },
+  ['query', 'headers', 'upstream'],
+);
+
+const delivery = choice(['gate'], 'envoy').optional();
+
+const resource = fields(
+  {
+    type: name,
+    path: oneOrMore(compiled(z.string(), parseTemplate)),
+    params: z.record(z.string(), pattern).default({}),
+    query: z.array(z.string()).default([]),
+    actions: z
+      .partialRecord(z.enum(WRITE_METHODS), choice(['write', 'delete', 'execute']))
+      .default({}),
+    sensitivity: z.string().default(''),
+    schema: jsonSchema.optional(),
+    sandbox: sandbox.optional(),
+    delivery,
+  },
+  [
+    'idempotentFor',
+    'id',
+    'encodedSlashes',
+    'caseInsensitive',
+    'safe',
+    'stream',
+    'subject',
+    'redact',
+    'pseudonymize',
+  ],
+);
+
+const host = z
+  .string()
+  .toLowerCase()
+  .regex(
+    /^([a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/,
+    'write a host name without a scheme, port or wildcard',
+  );
+
+export const realm = fields(
+  {
+    hosts: listOf(host),
+    tenants: listOf(name).optional(),
+    upstream: upstreamOrigin,
+    routeTimeout: timeout.prefault('30s'),
+    credential: fields({
+      header: headerName
+        .refine(
+          (header) => !isReservedHeader(header) && !ORDINARY_HEADERS.has(header),
+          'this header cannot carry a credential',
+        )
+        .default('authorization'),
+      prefix: z
+        .string()
+        .regex(/^[ -~]*$/, 'use printable ASCII')
+        .default(''),
+      secret: secretName,
+    }).optional(),
+    forwardHeaders: z
+      .array(
+        headerName.refine(
+          (header) => !isReservedHeader(header) && !CREDENTIAL_HEADERS.has(header),
+          'this header is never forwarded',
+        ),
+      )
+      .default([]),
+    delivery,
+    resources: z.array(resource),
+  },
+  ['idempotentFor', 'tls', 'keyless', 'errors', 'rewriteLinks', 'protocol'],
+);
+
+export type ResourceSpec = z.output<typeof resource>;
+export type Sandbox = z.output<typeof sandbox>;
