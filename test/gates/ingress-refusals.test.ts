@@ -127,10 +127,22 @@ test.each([
   ['a raw control character', 400, 'bad-http', () => raw('GET /records/\x01 HTTP/1.1')],
   ['HTTP/1.0', 426, 'bad-http', () => raw('GET /records/1 HTTP/1.0')],
   [
-    'too many headers',
+    '101 headers',
+    413,
+    'headers-too-large',
+    () => raw('GET /records/1 HTTP/1.1', ...Array(99).fill('x-note: a')),
+  ],
+  [
+    '61 KiB of headers',
+    413,
+    'headers-too-large',
+    () => raw('GET /records/1 HTTP/1.1', `accept: ${'a'.repeat(61 * 1024)}`),
+  ],
+  [
+    'far too many headers',
     431,
     'bad-http',
-    () => raw('GET /records/1 HTTP/1.1', ...Array.from({ length: 101 }, (_, at) => `x-${at}: 1`)),
+    () => raw('GET /records/1 HTTP/1.1', ...Array.from({ length: 120 }, (_, at) => `x-${at}: 1`)),
   ],
   [
     'two Authorization headers',

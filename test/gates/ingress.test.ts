@@ -62,6 +62,10 @@ test.each([
         '--b\r\nContent-Disposition: form-data; name="page"; filename="_method.html"\r\n\r\n<input name="_method">\r\n--b--',
       ),
   ],
+  [
+    'a read with 100 headers of 59 KiB',
+    () => stack.read('/records/1', { headers: { 'x-note': Array(97).fill('a'.repeat(616)) } }),
+  ],
   ['a chunked body', () => refund('{"amount":1}', { 'transfer-encoding': 'chunked' })],
   ['a body of exactly the limit', () => write({}, `"${'x'.repeat(LIMIT - 2)}"`)],
   ['Expect: 100-continue', () => write({ expect: '100-continue' })],

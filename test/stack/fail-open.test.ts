@@ -33,6 +33,10 @@ const post = (key) => ({
   authorization,
   'idempotency-key': key,
 });
+const upstreamCluster = () => `upstream/${new URL(upstream.url).host}`;
+const authzSettings = (manager, route) =>
+  manager.route_config.virtual_hosts[0].routes.find(({ name }) => name === route)
+    .typed_per_filter_config['envoy.filters.http.ext_authz'].check_settings;
 const answersEmpty = () => standIn('authz', (_call, respond) => respond(null, EMPTY));
 
 test('an answer without a status: the gates give none, even to a call that holds nothing', async () => {
@@ -105,7 +109,8 @@ test('a body that is cut at a chunk boundary', async () => {
 
   const leaky = await changedEnvoy(
     stack,
-    ({ filter }) => (filter('ext_authz').with_request_body.allow_partial_message = true),
+    ({ manager }) =>
+      (authzSettings(manager, 'write').with_request_body.allow_partial_message = true),
   );
   await sendRaw(leaky.gateway, firstChunk);
   expect(upstream.writes().map((write) => write.body.length)).toEqual([LIMIT]);
@@ -150,7 +155,7 @@ test('a write of headers and trailers alone', async () => {
 test('HTTP/2 trailers on a read', async () => {
   const modern = await startUpstream(createHttp2Server);
   const speaksHttp2 = ({ cluster }) => {
-    const { load_assignment, typed_extension_protocol_options } = cluster('realm/midgard');
+    const { load_assignment, typed_extension_protocol_options } = cluster(upstreamCluster());
     load_assignment.endpoints[0].lb_endpoints[0].endpoint.address.socket_address.port_value =
       Number(new URL(modern.url).port);
     Object.values(typed_extension_protocol_options)[0].explicit_http_config = {
@@ -190,7 +195,7 @@ test('a cleared route cache', async () => {
   const hasDetour = ({ manager }) =>
     manager.route_config.virtual_hosts[0].routes.unshift({
       match: { prefix: '/records', headers: [{ name: 'x-detour', present_match: true }] },
-      route: { cluster: `upstream/${new URL(upstream.url).host}`, prefix_rewrite: '/models' },
+      route: { cluster: upstreamCluster(), prefix_rewrite: '/models' },
     });
   const forgets = ({ filter }) => delete filter('ext_proc').route_cache_action;
   await (await changedEnvoy(stack, reroutes, hasDetour, without('rbac'))).write('/records/1', {});
@@ -203,15 +208,8 @@ test('a cleared route cache', async () => {
 test('an Envoy that is out of date, or has no commit behind it, gets nothing', async () => {
   const claims =
     (route, change) =>
-    ({ manager }) => {
-      const { typed_per_filter_config } = manager.route_config.virtual_hosts[0].routes.find(
-        ({ name }) => name === route,
-      );
-      Object.assign(
-        typed_per_filter_config['envoy.filters.http.ext_authz'].check_settings.context_extensions,
-        change,
-      );
-    };
+    ({ manager }) =>
+      Object.assign(authzSettings(manager, route).context_extensions, change);
   const stale = await changedEnvoy(
     stack,
     claims('read', { upstream: 'http://old.example' }),

@@ -126,8 +126,9 @@ export function answersByReplica(stack) {
 /** The files that the stack's Envoy follows, put together as one fixed configuration. */
 export function envoyConfig(stack) {
   const read = (name) => parse(readFileSync(join(stack.state, 'envoy', name), 'utf8'));
-  const resources = (name) => read(`${name}.json`).resources.map(({ '@type': _, ...rest }) => rest);
-  const { dynamic_resources: _, ...config } = read('envoy.yaml');
+  const resources = (name) =>
+    read(`${name}.json`).resources.map((each) => ({ ...each, '@type': undefined }));
+  const config = { ...read('envoy.yaml'), dynamic_resources: undefined };
   config.static_resources.clusters.push(...resources('clusters'));
   config.static_resources.listeners = resources('listeners');
   for (const { filter_chains: chains } of config.static_resources.listeners) {
