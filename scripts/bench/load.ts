@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 
 export interface Load {
   readonly port: number;
@@ -7,18 +8,20 @@ export interface Load {
   readonly ms: number;
   /** The bytes of the next request. */
   readonly request: () => string;
+  readonly tls?: ConnectionOptions;
 }
 
 /**
  * Keeps one request in flight on each connection, and gives each one's time in milliseconds. On
  * bare sockets, because it shares the cores with what it measures. Any answer but 200 fails it.
  */
-export async function runLoad({ port, connections, ms, request }: Load): Promise<number[]> {
+export async function runLoad({ port, connections, ms, request, tls }: Load): Promise<number[]> {
   const times: number[] = [];
   const endsAt = performance.now() + ms;
   const drive = async (): Promise<void> => {
-    const socket = connect({ port, host: '127.0.0.1', noDelay: true });
-    await once(socket, 'connect');
+    const address = { port, host: '127.0.0.1' };
+    const socket = (tls ? connectTls({ ...address, ...tls }) : connect(address)).setNoDelay();
+    await once(socket, tls ? 'secureConnect' : 'connect');
     await exchange(socket, request, (time) => {
       times.push(time);
       return performance.now() < endsAt;

@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { issueSvid } from '../../services/cli/stack/certificates.ts';
 import { Child } from '../../services/cli/stack/child.ts';
 import { findEnvoy } from '../../services/cli/stack/envoy-binary.ts';
 import { randomPort } from '../../services/cli/stack/ports.ts';
@@ -8,11 +10,13 @@ import { Stack } from '../../services/cli/stack/stack.ts';
 import { StateFolder } from '../../services/cli/stack/state-folder.ts';
 import { say } from '../../services/cli/terminal.ts';
 import { newApiKey } from '../../services/core/identity/api-key.ts';
+import { timeChanges } from './changes.ts';
 import { cpuMicroseconds } from './cpu.ts';
+import { startIssuer } from './issuer.ts';
 import { Ledger } from './ledger.ts';
 import { runLoad } from './load.ts';
 import { scenarios, type Scenario } from './scenarios.ts';
-import { gateConfig, upstreamConfig } from './setup.ts';
+import { gateConfig, SPIFFE_ID, upstreamConfig } from './setup.ts';
 
 const PARTS = ['gate', 'asgard', 'postgres', 'envoy'] as const;
 const COLUMNS = [
@@ -41,8 +45,15 @@ await StateFolder.useTemporary(async (state) => {
 
   const apiKey = newApiKey();
   state.write('secrets/token', newApiKey());
-  const config = state.write('norngate.yaml', gateConfig(upstreamPort, apiKey));
-  const stack = new Stack(state, { config, replicas: 1, randomPorts: true, say });
+  const issuer = await startIssuer();
+  const setup = { upstreamPort, issuerUrl: issuer.url, apiKey };
+  const config = state.write('norngate.yaml', gateConfig(setup));
+  const stack = new Stack(state, {
+    config,
+    replicas: 1,
+    randomPorts: true,
+    say: (line) => line.startsWith('Snapshot') || say(line),
+  });
   await stack
     .run(async (info) => {
       say(
@@ -51,13 +62,27 @@ await StateFolder.useTemporary(async (state) => {
       const ledger = new Ledger(info);
       printRow(COLUMNS);
       printRow(COLUMNS.map(() => '---'));
-      for (const scenario of scenarios(apiKey)) {
-        const port = scenario.records === 0 ? upstreamPort : Number(new URL(info.gateway).port);
+      const svid = await issueSvid(state.path(), SPIFFE_ID, state.path('svid'));
+      const tls = {
+        ca: readFileSync(info.ca),
+        cert: readFileSync(svid.cert),
+        key: readFileSync(svid.key),
+      };
+      for (const scenario of scenarios(apiKey, issuer.tokens, tls)) {
+        const port =
+          scenario.records === 0
+            ? upstreamPort
+            : Number(new URL(scenario.tls ? info.mesh : info.gateway).port);
         printRow(await measure(stack, ledger, scenario, port));
       }
       say(`\nControl API, median ms, on ${await ledger.size()} records:`);
       for (const [call, ms] of await ledger.timeCalls())
         say(`  ${call.padEnd(32)}${ms.toFixed(1)}`);
+      say('\nFrom a saved file to the first request that passes by it, longest ms:');
+      for (const crowd of [0, 1000, 10_000]) {
+        const ms = await timeChanges(state, info, { ...setup, crowd });
+        say(`  ${`${crowd + 1} rules and principals`.padEnd(32)}${ms.toFixed(0)}`);
+      }
     })
     .finally(() => upstream.stop());
 });

@@ -2,16 +2,46 @@ import { stringify } from 'yaml';
 import { extension, socketAddress } from '../../services/cli/envoy/values.ts';
 import { apiKeyHash } from '../../services/core/identity/api-key.ts';
 
+export const SPIFFE_ID = 'spiffe://bench.example/agent';
+
+export interface Setup {
+  readonly upstreamPort: number;
+  readonly issuerUrl: string;
+  readonly apiKey: string;
+  readonly host?: string;
+  /** How many further principals, each with a rule of its own. */
+  readonly crowd?: number;
+}
+
 /** One realm, one rule with a condition, and a rate limit that is never reached. */
-export function gateConfig(upstreamPort: number, apiKey: string): string {
+export function gateConfig({
+  upstreamPort,
+  issuerUrl,
+  apiKey,
+  host = 'bench',
+  crowd = 0,
+}: Setup): string {
+  const others = Array.from({ length: crowd }, (_, at) => `other-${at}`);
   const specs = {
     GateConfig: {
       ingress: { rateLimit: { unit: 'principal', tokens: 1e9, refillPerSecond: 1e9 } },
     },
     Tenant: {},
-    Principal: { tenant: 'bench', roles: ['agent'], apiKeys: [apiKeyHash(apiKey)] },
+    Principal: {
+      tenant: 'bench',
+      roles: ['agent'],
+      apiKeys: [apiKeyHash(apiKey)],
+      spiffeId: SPIFFE_ID,
+    },
+    Issuer: {
+      url: issuerUrl,
+      audience: 'bench',
+      tenants: ['bench'],
+      claims: { roles: 'groups' },
+      roleMap: { agents: ['agent'] },
+    },
     Realm: {
-      hosts: ['bench'],
+      hosts: [host],
       upstream: `http://127.0.0.1:${upstreamPort}`,
       credential: { prefix: 'Bearer ', secret: 'token' },
       resources: [
@@ -32,14 +62,23 @@ export function gateConfig(upstreamPort: number, apiKey: string): string {
     Policy: {
       rules: [
         { name: 'work', effect: 'allow', roles: ['agent'], when: 'principal.tenant == "bench"' },
+        ...others.map((name) => ({
+          name,
+          effect: 'allow',
+          principals: [name],
+          when: `resource.id != "${name}"`,
+        })),
       ],
     },
   };
-  return Object.entries(specs)
-    .map(([kind, spec]) =>
-      stringify({ apiVersion: 'norngate.io/v1', kind, metadata: { name: 'bench' }, spec }),
-    )
-    .join('---\n');
+  const document = (kind: string, name: string, spec: object): string =>
+    stringify({ apiVersion: 'norngate.io/v1', kind, metadata: { name }, spec });
+  return [
+    ...Object.entries(specs).map(([kind, spec]) => document(kind, 'bench', spec)),
+    ...others.map((name) =>
+      document('Principal', name, { tenant: 'bench', apiKeys: [apiKeyHash(name)] }),
+    ),
+  ].join('---\n');
 }
 
 /** A second Envoy with one fixed answer, so that the upstream costs next to nothing. */

@@ -47,7 +47,7 @@ function welcome(
   { gateway, mesh, asgard, ca, adminToken, exampleKeys }: StackInfo,
 ): void {
   const keys = Object.entries(exampleKeys ?? {});
-  const variables = { gateway, asgard, ca, admin: adminToken, ...exampleKeys };
+  const variables = { gateway, mesh, asgard, ca, admin: adminToken, ...exampleKeys };
   const envFile = state.write(
     'env.sh',
     Object.entries(variables)

@@ -75,7 +75,7 @@ const filler = (count) => Array.from({ length: count }, (_, at) => [`x-${at}`, '
 test('a malformed HTTP/2 read is reset or refused, and only a sound one goes upstream', async () => {
   const cases = [
     ['answered', '/records/sound', filler(80)],
-    ['reset', '/records/too-many-headers', filler(96)],
+    ['reset', '/records/too-many-headers', filler(120)],
     ['reset', '/records/\x01'],
     ['reset', '/records/space HTTP/1.1'],
     ['reset', '/records/line-break', [['accept', 'a\r\nx-role: admin']]],

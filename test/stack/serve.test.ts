@@ -5,7 +5,8 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { randomPort } from '../../services/cli/stack/ports.ts';
 import { allow, configuration, hashOf, UPSTREAM_TOKEN } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
-import { norngate, start, startNorngate, tempFolder } from '../support/processes.ts';
+import { norngate, start, tempFolder } from '../support/processes.ts';
+import { serve } from '../support/remote.ts';
 import { client, configFile, startStack } from '../support/stack.ts';
 import { until } from '../support/wait.ts';
 
@@ -34,15 +35,6 @@ async function settings(database, options = '') {
   };
 }
 
-async function serve(service, env) {
-  const running = startNorngate(['serve', service], {
-    cwd,
-    env: { ...env, NORNGATE_PROBES: `127.0.0.1:${await randomPort()}` },
-  });
-  await running.until(() => running.stdout.includes('"serving"'));
-  return running;
-}
-
 const refusal = (message) => ({
   status: 2,
   stderr: expect.stringMatching(new RegExp(`^.*${message}.*\n$`)),
@@ -61,9 +53,9 @@ test('migrate, serve and a rendered Envoy make a deployment, which follows a new
   const [authz, commit] = ['authz', 'commit'].map((name) => join(cwd, `${name}.sock`));
   const [gateway, asgard] = [`127.0.0.1:${await randomPort()}`, `127.0.0.1:${await randomPort()}`];
   const services = await Promise.all([
-    serve('authz', { ...env, NORNGATE_SOCKET: authz }),
-    serve('commit', { ...env, NORNGATE_SOCKET: commit }),
-    serve('asgard', { ...env, NORNGATE_LISTEN: asgard }),
+    serve('authz', { ...env, NORNGATE_SOCKET: authz }, cwd),
+    serve('commit', { ...env, NORNGATE_SOCKET: commit }, cwd),
+    serve('asgard', { ...env, NORNGATE_LISTEN: asgard }, cwd),
   ]);
   expect(await run(['serve', 'gate'], { NORNGATE_SOCKET: authz })).toMatchObject(
     refusal('Another gate is serving'),
