@@ -22,7 +22,6 @@ static_resources:
                 path_with_escaped_slashes_action: "KEEP_UNCHANGED"
                 request_headers_timeout: "5s"
                 request_timeout: "5s"
-                stream_idle_timeout: "214s"
                 max_request_headers_kb: 80
                 common_http_protocol_options:
                   max_headers_count: 112
@@ -34,7 +33,7 @@ static_resources:
                       grpc_service:
                         envoy_grpc:
                           cluster_name: "authz"
-                        timeout: "109s"
+                        timeout: "7200s"
                       status_on_error:
                         code: 503
                       encode_raw_headers: true
@@ -48,7 +47,7 @@ static_resources:
                       grpc_service:
                         envoy_grpc:
                           cluster_name: "commit"
-                      message_timeout: "104s"
+                      message_timeout: "3600s"
                       route_cache_action: "RETAIN"
                       processing_mode:
                         request_header_mode: "SEND"
@@ -117,6 +116,7 @@ static_resources:
                                   end: "9223372036854775807"
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -136,6 +136,7 @@ static_resources:
                                     regex: "GET|HEAD|OPTIONS"
                           route:
                             cluster: "upstream/127.0.0.1:9000"
+                            idle_timeout: "214s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -159,6 +160,7 @@ static_resources:
                             prefix: "/"
                           route:
                             cluster: "upstream/127.0.0.1:9000"
+                            idle_timeout: "214s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -176,6 +178,7 @@ static_resources:
                             connect_matcher: {}
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -199,6 +202,7 @@ static_resources:
                                   end: "9223372036854775807"
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -218,6 +222,7 @@ static_resources:
                                     regex: "GET|HEAD|OPTIONS"
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -240,6 +245,7 @@ static_resources:
                             prefix: "/"
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -256,6 +262,7 @@ static_resources:
                             connect_matcher: {}
                           route:
                             cluster: "nowhere"
+                            idle_timeout: "214s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"

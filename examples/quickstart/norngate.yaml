@@ -20,6 +20,7 @@ metadata: { name: huginn }
 spec:
   tenant: acme
   roles: [support-agent]
+  spiffeId: spiffe://example.org/huginn
   apiKeys: [] # hashes from `norngate apikey new`
 ---
 apiVersion: norngate.io/v1

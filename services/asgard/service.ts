@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { createServer } from 'node:https';
+import { createServer, type Server } from 'node:https';
 import type { ListenOptions } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { HEADER_LIMITS } from '../core/envoy/contract.ts';
+import { CONNECTION_AGE_MS, HEADER_LIMITS } from '../core/envoy/contract.ts';
 import { Tokens } from '../core/identity/tokens.ts';
 import type { SigningKey } from '../core/ledger/receipt.ts';
 import type { Core } from '../core/runtime/core.ts';
@@ -40,14 +40,25 @@ export async function serveAsgard(
       requestTimeout: REQUEST_TIMEOUT_MS,
       headersTimeout: REQUEST_TIMEOUT_MS,
       maxHeaderSize: HEADER_LIMITS.kibibytes * 1024,
-      // A certificate is optional. One that fails is as good as none.
+      // A certificate is optional. One that fails identifies nobody.
       requestCert: tls.ca !== undefined,
       rejectUnauthorized: false,
     },
     app,
   );
+  limitConnectionAge(server);
   followTlsFiles(server, tls, core.stopping);
   await once(server.listen(listen), 'listening');
   // A caller that never finishes its request would keep the server open.
   return () => Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);
+}
+
+/** A certificate is checked once for a connection, and its authority may have left the bundle since. */
+function limitConnectionAge(server: Server): void {
+  const madeAt = new WeakMap<object, number>();
+  server.on('secureConnection', (socket) => madeAt.set(socket, performance.now()));
+  server.prependListener('request', ({ socket }, response) => {
+    if (performance.now() - (madeAt.get(socket) ?? 0) > CONNECTION_AGE_MS)
+      response.setHeader('connection', 'close');
+  });
 }

@@ -24,6 +24,8 @@ export interface Check {
   readonly headerCount: number;
   /** False if Envoy has more of the body than it showed. */
   readonly isWhole: boolean;
+  /** When Envoy chose the route, in milliseconds since 1970. */
+  readonly routedAt: number;
   readonly route: Partial<RouteClaim>;
   readonly presence: Presence;
 }

@@ -1,11 +1,12 @@
 import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
+import { Refusal } from '../core/problems/refusal.ts';
 import { admitRead, admitWrite, type Passed } from './admit.ts';
 import type { Authz, Check, Ruling } from './check.ts';
 import { checkShape, identify } from './g0-ingress.ts';
 import { locate, passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
-import { requireFittingRoute, snapshotOfRoute } from './route-claim.ts';
+import { snapshotFor } from './route-claim.ts';
 
 export async function decide(authz: Authz, check: Check): Promise<Ruling> {
   const trail = newTrail(authz.snapshots.hash);
@@ -34,13 +35,13 @@ async function passGates(
   trail: Trail,
   joined?: string,
 ): Promise<Passed | Pending> {
-  const snapshot = await snapshotOfRoute(authz.snapshots, check);
+  const { snapshot, routeFits } = await snapshotFor(authz.snapshots, check);
   const caller = await identify(authz, snapshot, check, trail);
   if (!joined) await authz.rateLimiter.take(snapshot, caller);
   const key = checkShape(snapshot, check, caller);
 
   const intent = locate(snapshot, check.request, caller, trail);
-  requireFittingRoute(snapshot, check);
+  if (!routeFits) throw new Refusal('envoy-mismatch');
   const permit = passPolicy(intent, trail);
 
   const consent = await passApproval(authz, { intent, permit, key, trail, joined });

@@ -16,6 +16,7 @@ export class Lease {
   readonly #bucket: string;
   readonly #limit: RateLimit;
   #tokens = 0;
+  #ahead = 0;
   #usedInPeriod = 0;
   #isIdle = false;
   #waiting = 0;
@@ -42,18 +43,25 @@ export class Lease {
     return this.#nextTokenAt - performance.now();
   }
 
-  use(): void {
-    this.#tokens--;
-    this.#usedInPeriod++;
+  enter(): void {
+    this.#waiting++;
     this.#isIdle = false;
   }
 
+  use(): void {
+    this.#tokens--;
+    this.#usedInPeriod++;
+  }
+
+  /** Tokens that were taken for requests which another bucket then refused go back at once. */
+  leave(): void {
+    if (--this.#waiting === 0 && this.#tokens > this.#ahead)
+      this.handBack(this.#ahead).catch(() => {});
+  }
+
   /** All who wait share one call. */
-  async renew(): Promise<void> {
-    this.#isIdle = false;
-    this.#waiting++;
-    this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined));
-    await this.#renewal.finally(() => this.#waiting--);
+  renew(): Promise<void> {
+    return (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
   }
 
   endPeriod(): 'idle' | 'in-use' {
@@ -63,18 +71,22 @@ export class Lease {
     return wasIdle ? 'idle' : 'in-use';
   }
 
-  async handBack(): Promise<void> {
-    const unused = this.#tokens;
-    this.#tokens = 0;
-    if (unused > 0) await this.#take(-unused);
+  async handBack(keep = 0): Promise<void> {
+    const unused = this.#tokens - keep;
+    if (unused <= 0) return;
+    this.#tokens = keep;
+    this.#dryUntil = 0;
+    await this.#take(-unused);
   }
 
   async #renew(): Promise<void> {
     // The others that arrived in this turn of the event loop are counted too.
     await setImmediate();
     const { tokens, refillPerSecond } = this.#limit;
-    const ahead = Math.min(tokens * AHEAD.most, tokens * AHEAD.least + this.#usedInPeriod);
-    const { granted, remaining } = await this.#take(this.#waiting + Math.floor(ahead));
+    this.#ahead = Math.floor(
+      Math.min(tokens * AHEAD.most, tokens * AHEAD.least + this.#usedInPeriod),
+    );
+    const { granted, remaining } = await this.#take(this.#waiting + this.#ahead);
     this.#tokens += granted;
     if (remaining >= 1) return;
 

@@ -21,6 +21,15 @@ export class RateLimiter {
   /** Takes a token from each of the caller's buckets, or from none. */
   async take(snapshot: Snapshot, caller: Principal): Promise<void> {
     const leases = this.#leasesOf(snapshot, caller);
+    for (const lease of leases) lease.enter();
+    try {
+      await this.#takeFrom(leases);
+    } finally {
+      for (const lease of leases) lease.leave();
+    }
+  }
+
+  async #takeFrom(leases: readonly Lease[]): Promise<void> {
     for (;;) {
       const spent = leases.filter((lease) => !lease.hasToken);
       if (spent.length === 0) break;

@@ -36,6 +36,7 @@ interface CheckRequest {
       readonly certificate?: string;
     };
     readonly request?: {
+      readonly time?: { readonly seconds?: number; readonly nanos?: number };
       readonly http?: {
         readonly size?: number;
         readonly rawBody?: Buffer;
@@ -75,6 +76,7 @@ function toCheck({ attributes }: CheckRequest): Check {
   const http = attributes?.request?.http;
   const headers = readHeaders(http?.headerMap);
   const body = http?.rawBody ?? NO_BODY;
+  const { seconds = Infinity, nanos = 0 } = attributes?.request?.time ?? {};
   const certificate = attributes?.source?.certificate;
   const route = attributes?.contextExtensions ?? {};
   return {
@@ -90,6 +92,7 @@ function toCheck({ attributes }: CheckRequest): Check {
     headerCount: http?.headerMap?.headers?.length ?? 0,
     // On HTTP/2, Envoy cuts a last frame that crosses the limit instead of refusing it.
     isWhole: route.route !== 'oversized' && Math.max(http?.size ?? 0, 0) === body.length,
+    routedAt: seconds * 1000 + nanos / 1e6,
     route,
     presence: new Presence(),
   };

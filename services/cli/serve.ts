@@ -57,7 +57,9 @@ async function startGates(core: Core, service: Service): Promise<Drain> {
 
 function gateDoor(): Door {
   const listen = process.env.NORNGATE_LISTEN;
-  if (!listen || process.env.NORNGATE_SOCKET)
+  if (listen && process.env.NORNGATE_SOCKET)
+    throw new UsageError('Set NORNGATE_SOCKET or NORNGATE_LISTEN, not both.');
+  if (!listen)
     return {
       socket: setting(
         'SOCKET',

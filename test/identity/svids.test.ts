@@ -1,7 +1,9 @@
 import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
+import { connect } from 'node:tls';
 import { beforeAll, expect, test } from '@jest/globals';
 import { oddCertificate, svidOf } from '../support/certificates.ts';
 import { principal } from '../support/config.ts';
@@ -100,6 +102,30 @@ test.each([
     .catch(() => ({ status: 'closed' }));
   expect([401, 'closed']).toContain(asgard.status);
 });
+
+test.each(['mesh', 'asgard'])(
+  '%s allows no second handshake, which could show another certificate',
+  async (server) => {
+    const { port } = new URL(stack.info()[server]);
+    const socket = connect({
+      host: '127.0.0.1',
+      port,
+      ca: readFileSync(stack.info().ca),
+      ...svid,
+      maxVersion: 'TLSv1.2',
+    });
+    await once(socket, 'secureConnect');
+    const outcome = await new Promise((resolve) => {
+      socket
+        .on('error', () => resolve('refused'))
+        .on('close', () => resolve('refused'))
+        .resume();
+      socket.renegotiate({}, (error) => resolve(error ? 'refused' : 'done'));
+    });
+    socket.destroy();
+    expect(outcome).toBe('refused');
+  },
+);
 
 test('an open connection does not outlive its SVID', async () => {
   const notAfter = new Date(Math.ceil(Date.now() / 1000) * 1000 + 3000);

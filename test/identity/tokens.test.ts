@@ -30,6 +30,7 @@ beforeAll(async () => {
     realm: { tenants: ['acme', 'globex', 'initech'] },
     rules: [
       allow('refund', { approval: { approvers: ['finance'] } }),
+      { name: 'barred', effect: 'deny', principals: ['corp:acme:mallory'] },
       allow('model', { when: 'principal.claims.account == 9007199254740993' }),
     ],
     more: [
@@ -64,6 +65,10 @@ test('a listed subject is its principal, with the same keys and only its own rol
   expect(retry).toMatchObject({ status: 200, outcomeId: first.outcomeId });
   expectProblem(await stack.asgard('/v1/audit', { as: { token } }), 403, 'role-missing');
   expect([(await read(corp.tokenOf('bot-7'))).status, seenAs()]).toEqual([200, 'muninn']);
+});
+
+test("a rule can name a token's principal", async () => {
+  expectProblem(await read(signed({ sub: 'mallory' })), 403, 'denied-by-rule');
 });
 
 test('a subject gains nothing from a name that it shares', async () => {
@@ -198,6 +203,10 @@ test('a key is rotated under traffic with no failed request, and then withdrawn'
   const oldToken = await rotating.tokenOf('bot');
   const load = traffic(4, (at) => read(at === 0 ? oldToken : rotating.tokenOf('bot')));
   await load.more(50);
+  const forged = () =>
+    rotating.sign(AGENT, { key: { ...old, privateKey: corp.keys[0].privateKey } });
+  for (let tries = 0; tries < 3; tries++)
+    expectProblem(await read(forged()), 401, 'credential-invalid');
   const next = newSigningKey();
   rotating.publish(next, old);
   await load.more(100);

@@ -68,7 +68,12 @@ test("a small bucket is exact across replicas and a tenant's principals", async 
 });
 
 test("a refusal by one bucket takes nothing from the caller's other bucket", async () => {
-  expect(admitted(await oneByOne(9, () => read('both-1', firstReplica)))).toBe(3);
+  expect(admitted(await times(40, () => read('both-1', firstReplica)))).toBe(3);
+  await until(
+    async () =>
+      (await stack.sql(`select from buckets where name like '%tenant/both' and tokens >= 2`))
+        .length,
+  );
   expect(admitted(await oneByOne(9, () => read('both-2', firstReplica)))).toBe(2);
 });
 

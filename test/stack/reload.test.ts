@@ -10,7 +10,7 @@ import {
   toYaml,
   UPSTREAM_TOKEN,
 } from '../support/config.ts';
-import { expectProblem, send } from '../support/http.ts';
+import { expectProblem, send, sendRaw } from '../support/http.ts';
 import { norngate } from '../support/processes.ts';
 import { configFile, envoyStat, startStack } from '../support/stack.ts';
 import { startUpstream } from '../support/upstream.ts';
@@ -55,7 +55,7 @@ test('twenty changes under load fail no request, and send no credential astray',
     const host = `host-${change}.example`;
     const parts = {
       gate: {
-        timeouts: { approval: `${30 + (change >> 2)}s` },
+        timeouts: { approval: `${30 + change}s`, ingress: `${10 + (change >> 2)}s` },
         ingress: { maxBodyBytes: 4096 + change },
       },
       realm: {
@@ -86,6 +86,37 @@ test('twenty changes under load fail no request, and send no credential astray',
   expect(
     (await stack.mesh('/records/1', { as: 'huginn', servername: 'host-20.example' })).status,
   ).toBe(200);
+});
+
+test('a write that is still arriving goes to the new upstream, and new timeouts need no new listener', async () => {
+  const short = Object.fromEntries(
+    ['policy', 'approval', 'sandbox', 'arbitration'].map((name) => [name, '100ms']),
+  );
+  const withTimeouts = (mark, timeouts, upstream) =>
+    toYaml(marked(mark, { gate: { timeouts: { ingress: '20s', ...timeouts } } }, upstream));
+  writeFileSync(stack.config, withTimeouts('before', short));
+  await untilAll(200, 'before');
+  const modified = await envoyStat(stack, 'listener_manager.listener_modified');
+  const moved = await startUpstream();
+  const answer = await sendRaw(stack.gateway, async (socket) => {
+    const head = [
+      'PUT /records/slow HTTP/1.1',
+      'host: 127.0.0.1',
+      `token: ${keyOf('huginn')}`,
+      'idempotency-key: slow',
+      'content-length: 2',
+    ];
+    socket.write(`${head.join('\r\n')}\r\n\r\n{`);
+    writeFileSync(stack.config, withTimeouts('after', {}, moved.url));
+    await untilAll(200, 'after');
+    const changedAt = Date.now();
+    await until(() => Date.now() > changedAt + 1000);
+    socket.write('}');
+  });
+  expect([answer.status, moved.writes().length]).toEqual([200, 1]);
+  expect(await envoyStat(stack, 'listener_manager.listener_modified')).toBe(modified);
+  writeFileSync(stack.config, withTimeouts('back', {}));
+  await untilAll(200, 'back');
 });
 
 test('a held request lives through a change to the listeners', async () => {

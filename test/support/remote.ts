@@ -1,5 +1,5 @@
 // A gate and an Envoy that talk over mutual TLS, set up as docs/running.md says. A stack lends Postgres.
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { randomPort } from '../../services/cli/stack/ports.ts';
 import { norngate, start, startNorngate, tempFolder } from './processes.ts';
 import { client } from './stack.ts';
@@ -38,13 +38,16 @@ export async function startRemoteEnvoy(stack, { cert, key, ca }, gate, gateId) {
     '--listen': listen,
     '--tls-cert': join(stack.state, 'mesh.pem'),
     '--tls-key': join(stack.state, 'mesh-key.pem'),
-    '--tls-ca': ca,
+    '--tls-ca': basename(ca),
     '--gate': gate,
     '--gate-id': gateId,
     '--svid-cert': cert,
     '--svid-key': key,
   };
-  const render = () => norngate(['envoy', 'render', 'gateway', ...Object.entries(options).flat()]);
+  const render = () =>
+    norngate(['envoy', 'render', 'gateway', ...Object.entries(options).flat()], {
+      cwd: dirname(ca),
+    });
   const file = (await render()).stdout.trim();
   const envoy = start(process.env.ENVOY_BIN, [
     '--disable-hot-restart',

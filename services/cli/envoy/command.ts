@@ -12,6 +12,8 @@ import { renderGateway } from './render.ts';
 /** We cannot ask that Envoy. This is time enough for it to read the file and look a name up. */
 const CLUSTERS_LOAD_MS = 250;
 
+const FILES = ['out', 'tlsCert', 'tlsKey', 'tlsCa', 'svidCert', 'svidKey'] as const;
+
 export interface RenderOptions {
   readonly config: string;
   readonly out?: string;
@@ -26,11 +28,14 @@ export interface RenderOptions {
   readonly svidKey?: string;
 }
 
-export async function renderEnvoy(options: RenderOptions): Promise<void> {
+export async function renderEnvoy(given: RenderOptions): Promise<void> {
+  const options = { ...given };
+  // Envoy may run in another folder, and cannot watch a file that is named without one.
+  for (const name of FILES) options[name] &&= resolve(options[name]);
   const placement = { listeners: [listenerOf(options)], gates: gatesOf(options) };
   const view = envoyView(loadConfig(options.config));
-  if (options.out === undefined) return say(renderGateway(view, placement).trimEnd());
-  const file = await renderFolder(view, { ...placement, folder: resolve(options.out) }, () =>
+  if (!options.out) return say(renderGateway(view, placement).trimEnd());
+  const file = await renderFolder(view, { ...placement, folder: options.out }, () =>
     sleep(CLUSTERS_LOAD_MS),
   );
   say(file);
@@ -56,11 +61,11 @@ function gatesOf({
   svidKey: key,
   tlsCa: ca,
 }: RenderOptions): Gates {
-  const remote = [...gate, ...commit].filter((place) => /^[^/]+:\d+$/.test(place));
-  if (remote.length === 0 && !gateId && !cert && !key) return { authz: gate, commit };
+  const areSockets = [...gate, ...commit].every((place) => place.includes('/'));
+  if (areSockets && !gateId && !cert && !key) return { authz: gate, commit };
   if (!gateId || !cert || !key || !ca)
     throw new UsageError(
-      'Gates at HOST:PORT need --gate-id, --svid-cert, --svid-key and --tls-ca.',
+      'Name a socket by a path with a slash. Gates at HOST:PORT need --gate-id, --svid-cert, --svid-key and --tls-ca.',
     );
   return {
     authz: gate.map(parseHostAndPort),

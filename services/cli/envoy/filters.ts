@@ -3,7 +3,7 @@ import { MAX_BODY_BYTES } from '../../core/config/schema.ts';
 import { AUTHZ_FILTER, type EnvoyView } from '../../core/envoy/contract.ts';
 import { DATABASE_TIMEOUT_MS } from '../../core/store/database.ts';
 import { AUTHZ_CLUSTER, COMMIT_CLUSTER } from './clusters.ts';
-import { extension, seconds, type Config } from './values.ts';
+import { extension, type Config } from './values.ts';
 
 export const COMMIT_FILTER = 'envoy.filters.http.ext_proc';
 export const DISPATCH_FILTER = 'envoy.filters.http.rbac';
@@ -18,13 +18,16 @@ export function longestCallsMs({ timeouts, realms }: EnvoyView): { authz: number
   };
 }
 
-export function httpFilters(view: EnvoyView): Config[] {
-  const longest = longestCallsMs(view);
+/** Above what any configuration allows a call. Each route has the limit in force. */
+const OUTER_TIMEOUTS = { authz: '7200s', commit: '3600s' };
+
+/** They are the same for every configuration, so that a change needs no new connections. */
+export function httpFilters(): Config[] {
   return [
     extension(AUTHZ_FILTER, 'filters.http.ext_authz.v3.ExtAuthz', {
       grpc_service: {
         envoy_grpc: { cluster_name: AUTHZ_CLUSTER },
-        timeout: seconds(longest.authz),
+        timeout: OUTER_TIMEOUTS.authz,
       },
       status_on_error: { code: 503 },
       encode_raw_headers: true,
@@ -34,7 +37,7 @@ export function httpFilters(view: EnvoyView): Config[] {
     }),
     extension(COMMIT_FILTER, 'filters.http.ext_proc.v3.ExternalProcessor', {
       grpc_service: { envoy_grpc: { cluster_name: COMMIT_CLUSTER } },
-      message_timeout: seconds(longest.commit),
+      message_timeout: OUTER_TIMEOUTS.commit,
       route_cache_action: 'RETAIN',
       processing_mode: { request_header_mode: 'SEND', response_header_mode: 'SKIP' },
       metadata_options: {

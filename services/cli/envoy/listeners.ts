@@ -1,5 +1,5 @@
 import { CONNECTION_AGE_MS, HEADER_LIMITS, type EnvoyView } from '../../core/envoy/contract.ts';
-import { httpFilters, longestCallsMs } from './filters.ts';
+import { httpFilters } from './filters.ts';
 import type { Listener } from './placement.ts';
 import { localReplyConfig } from './replies.ts';
 import { routeConfig, ROUTES } from './routes.ts';
@@ -15,7 +15,7 @@ export function renderListener(
 ): Config {
   const { tls } = listener;
   const name = tls ? 'https' : 'http';
-  const longest = longestCallsMs(view);
+
   const manager = extension(
     'envoy.filters.network.http_connection_manager',
     'filters.network.http_connection_manager.v3.HttpConnectionManager',
@@ -31,7 +31,7 @@ export function renderListener(
       path_with_escaped_slashes_action: 'KEEP_UNCHANGED',
       request_headers_timeout: seconds(view.timeouts.ingress),
       request_timeout: seconds(view.timeouts.ingress),
-      stream_idle_timeout: seconds(longest.authz + longest.commit + 1000),
+
       max_request_headers_kb: HEADER_LIMITS.kibibytes + ROOM_FOR_OURS.kibibytes,
       common_http_protocol_options: {
         max_headers_count: HEADER_LIMITS.count + ROOM_FOR_OURS.count,
@@ -41,7 +41,7 @@ export function renderListener(
       },
       // An old HTTP/1.1 connection ends with an answer, never just as a request is put on it.
       http1_safe_max_connection_duration: true,
-      http_filters: httpFilters(view),
+      http_filters: httpFilters(),
       ...(folder
         ? { rds: { route_config_name: ROUTES, config_source: fileSource(folder, ROUTES) } }
         : { route_config: routeConfig(view) }),

@@ -6,7 +6,7 @@ import {
 } from '../../core/envoy/contract.ts';
 import { READ_METHODS } from '../../core/request/intent.ts';
 import { NOWHERE, upstreamClusterName } from './clusters.ts';
-import { COMMIT_FILTER, DISPATCH_FILTER } from './filters.ts';
+import { COMMIT_FILTER, DISPATCH_FILTER, longestCallsMs } from './filters.ts';
 import { seconds, typed, type Config } from './values.ts';
 
 export const ROUTES = 'routes';
@@ -17,25 +17,37 @@ const DISABLED = {
 };
 
 /** No path decides anything here: the gates read paths themselves. */
-export function routeConfig({ realms, maxBodyBytes }: EnvoyView): Config {
+export function routeConfig(view: EnvoyView): Config {
+  const { realms, maxBodyBytes } = view;
+  const { authz, commit } = longestCallsMs(view);
+  const limits = { maxBodyBytes, idleMs: authz + commit + 1000 };
   return {
     name: ROUTES,
     virtual_hosts: [
       ...realms.map((realm) => ({
         name: `realm/${realm.name}`,
         domains: realm.hosts,
-        routes: routes(realm, maxBodyBytes),
+        routes: routes(realm, limits),
       })),
       // A request without a route would skip authz.
-      { name: 'other', domains: ['*'], routes: routes(undefined, maxBodyBytes) },
+      { name: 'other', domains: ['*'], routes: routes(undefined, limits) },
     ],
   };
 }
 
-function routes(realm: RealmView | undefined, maxBodyBytes: number): Config[] {
+function routes(
+  realm: RealmView | undefined,
+  { maxBodyBytes, idleMs }: Record<'maxBodyBytes' | 'idleMs', number>,
+): Config[] {
+  // It also counts the time in the gates.
+  const nowhere = { cluster: NOWHERE, idle_timeout: seconds(idleMs) };
   const forward = realm
-    ? { cluster: upstreamClusterName(realm.upstream), timeout: seconds(realm.routeTimeout) }
-    : { cluster: NOWHERE };
+    ? {
+        ...nowhere,
+        cluster: upstreamClusterName(realm.upstream),
+        timeout: seconds(realm.routeTimeout),
+      }
+    : nowhere;
   const readsBody = { with_request_body: { max_request_bytes: maxBodyBytes, pack_as_bytes: true } };
   const claim = (route: RouteClaim['route'], settings: Config = readsBody): Config => {
     const context: RouteClaim = {
@@ -62,7 +74,7 @@ function routes(realm: RealmView | undefined, maxBodyBytes: number): Config[] {
       // Refused, and recorded, without waiting for the body.
       name: 'oversized',
       match: { prefix: '/', headers: [isOversized] },
-      route: { cluster: NOWHERE },
+      route: nowhere,
       typed_per_filter_config: claim('oversized', { disable_request_body_buffering: true }),
     },
     {
@@ -85,7 +97,7 @@ function routes(realm: RealmView | undefined, maxBodyBytes: number): Config[] {
       // CONNECT has no path, so it would find no route.
       name: 'connect',
       match: { connect_matcher: {} },
-      route: { cluster: NOWHERE },
+      route: nowhere,
       typed_per_filter_config: claim('write', { disable_request_body_buffering: true }),
     },
   ];

@@ -15,7 +15,9 @@ import type { StateFolder } from './state-folder.ts';
 /** One Envoy worker carries about as much as this many gates. */
 const REPLICAS_PER_WORKER = 2;
 /** A name that does not resolve must not keep the other changes from Envoy for longer. */
-const CLUSTERS_LOAD_MS = 500;
+const MAX_CLUSTER_WAIT_MS = 500;
+/** Clients refuse a certificate that is too large. */
+const MAX_CERTIFIED_HOSTS = 200;
 
 /** The configuration of a stack's Envoy, kept in step with the snapshot in force. */
 export class Gateway {
@@ -59,7 +61,10 @@ export class Gateway {
 
   async #render(view: EnvoyView, loaded: Parameters<typeof renderFolder>[2]): Promise<string> {
     this.longestWriteMs = Math.max(this.longestWriteMs, longestCallsMs(view).commit);
-    const hosts = [...LOCAL_HOSTS, ...view.realms.flatMap((realm) => realm.hosts)];
+    const hosts = [...LOCAL_HOSTS, ...view.realms.flatMap((realm) => realm.hosts)].slice(
+      0,
+      MAX_CERTIFIED_HOSTS,
+    );
     if (!this.#certified || !isDeepStrictEqual(hosts, this.#certified.hosts))
       this.#certified = { hosts, files: await certify(this.#state, 'mesh', hosts) };
     const placement = {
@@ -82,6 +87,6 @@ export class Gateway {
     await pollUntil(async () => {
       const stats = await fetchText('http://envoy', path, this.#adminSocket);
       return (stats.includes(version) && stats.includes('warming_clusters: 0')) || undefined;
-    }, CLUSTERS_LOAD_MS).catch(() => {});
+    }, MAX_CLUSTER_WAIT_MS).catch(() => {});
   }
 }

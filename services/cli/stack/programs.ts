@@ -6,7 +6,7 @@ import { LOOPBACK } from './ports.ts';
 
 const PROBE_TIMEOUT_MS = 5000;
 /** When a listener changes, its connections end after their next answer, and no request is cut off. */
-const DRAIN_ARGS = ['--drain-strategy', 'immediate', '--drain-time-s', '7200'];
+const DRAIN_ARGS = ['--drain-strategy', 'immediate', '--drain-time-s', '10000'];
 
 /** A service as production runs it: `norngate serve`, set by variables. */
 export function serviceProgram(
@@ -16,11 +16,12 @@ export function serviceProgram(
   variables: Record<string, string>,
 ): Program {
   const probes = `${LOOPBACK}:${probesPort}`;
+  const inherited = Object.entries(process.env).filter(([key]) => !key.startsWith('NORNGATE_'));
   return {
     name,
     command: process.execPath,
     args: [packageFile('dist/services/cli/main.js'), 'serve', service],
-    options: { env: { ...process.env, ...variables, NORNGATE_PROBES: probes } },
+    options: { env: { ...Object.fromEntries(inherited), ...variables, NORNGATE_PROBES: probes } },
     probe: () => fetchText(`http://${probes}`, '/readyz'),
   };
 }

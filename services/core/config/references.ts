@@ -18,13 +18,17 @@ export function checkReferences(documents: Documents): void {
       documents.Realm.flatMap(({ spec }) => spec.resources.map(({ type }) => type)),
     ),
   };
+  const isOfToken = (name: string): boolean =>
+    documents.Issuer.some((issuer) =>
+      issuer.spec.tenants.some((tenant) => name.startsWith(`${issuer.name}:${tenant}:`)),
+    );
   const requireKnown = (
     list: keyof typeof known,
     name: string,
     path: PropertyKey[],
     fault: Report,
   ): void => {
-    if (known[list].has(name)) return;
+    if (known[list].has(name) || (list === 'principals' && isOfToken(name))) return;
     fault(path, `unknown ${list.slice(0, -1)} "${name}". ${suggestion(name, [...known[list]])}`);
   };
 

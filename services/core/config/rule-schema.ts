@@ -10,7 +10,9 @@ export const rule = fields({
   name,
   effect: choice(['allow', 'deny']),
   roles: listOf(role).optional(),
-  principals: listOf(name).optional(),
+  principals: listOf(
+    z.string().regex(/^[!-~]+$/, 'write a principal as records name it'),
+  ).optional(),
   tenants: listOf(name).optional(),
   realms: listOf(name).optional(),
   resources: listOf(name).optional(),

@@ -20,7 +20,7 @@ export const HEALTH_CHECK_MS = 250;
 /** What G0 takes. Envoy takes more, since it counts the headers that authz adds too. */
 export const HEADER_LIMITS = { count: 100, kibibytes: 60 };
 
-/** A certificate is verified when a connection is made, so Envoy makes its connections anew after this. */
+/** A certificate is verified when a connection is made, so none is used for longer than this. */
 export const CONNECTION_AGE_MS = 60_000;
 
 export type RealmView = Pick<Realm, 'name' | 'hosts' | 'upstream' | 'routeTimeout'>;

@@ -37,7 +37,7 @@ export class IssuerKeys {
   readonly #url: string;
   #keys: KeySet | undefined;
   #fetchedAt = -Infinity;
-  #isFailing = false;
+  #failedAt: number | undefined;
   #fetching: Promise<void> | undefined;
   #mayFetchAt = -Infinity;
 
@@ -49,7 +49,8 @@ export class IssuerKeys {
   get current(): KeySet | undefined {
     const ageMs = performance.now() - this.#fetchedAt;
     if (ageMs > FRESH_MS) void this.#fetchIfAllowed();
-    return ageMs < (this.#isFailing ? USABLE_MS : WAIT_AFTER_MS) ? this.#keys : undefined;
+    const isDown = performance.now() - (this.#failedAt ?? -Infinity) < 2 * FETCH_EVERY_MS;
+    return ageMs < (isDown ? USABLE_MS : WAIT_AFTER_MS) ? this.#keys : undefined;
   }
 
   /** Calls `verify` with the keys, and again with newer ones if it lacks the key that it needs. */
@@ -60,12 +61,12 @@ export class IssuerKeys {
       try {
         if (keys) return await verify(keys);
       } catch (error) {
-        if (!lacksKey(error)) throw error;
+        if (!(error instanceof errors.JWKSNoMatchingKey)) throw error;
       }
       if (fetches === 0) break;
       if (keys === this.current) await this.#fetchIfAllowed();
     }
-    throw new Refusal(this.#isFailing ? 'issuer-unavailable' : 'credential-invalid');
+    throw new Refusal(this.#failedAt === undefined ? 'credential-invalid' : 'issuer-unavailable');
   }
 
   #fetchIfAllowed(): Promise<void> | undefined {
@@ -89,21 +90,13 @@ export class IssuerKeys {
       if (text !== this.#keys?.text || issuer !== this.#keys.issuer)
         this.#keys = { issuer, text, find: createLocalJWKSet(JSON.parse(text) as JSONWebKeySet) };
       this.#fetchedAt = performance.now();
-      this.#isFailing = false;
+      this.#failedAt = undefined;
     } catch (error) {
-      if (!this.#isFailing)
+      if (this.#failedAt === undefined)
         log.error({ err: error, issuer: this.#url }, "cannot fetch an issuer's keys");
-      this.#isFailing = true;
+      this.#failedAt = performance.now();
     }
   }
-}
-
-/** A signature also fails when a new key has taken the id of an old one, or when keys have no ids. */
-function lacksKey(error: unknown): boolean {
-  return (
-    error instanceof errors.JWKSNoMatchingKey ||
-    error instanceof errors.JWSSignatureVerificationFailed
-  );
 }
 
 async function download(url: string, deadline: number): Promise<string> {

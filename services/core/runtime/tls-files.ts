@@ -1,4 +1,4 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { constants, createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type Server, type TLSSocket } from 'node:tls';
 import { readSvid, type Svid } from '../identity/svid.ts';
@@ -23,7 +23,8 @@ export function followTlsFiles(server: Server, files: TlsFiles, stopping: AbortS
     if (JSON.stringify(pems) === seen) return;
     seen = JSON.stringify(pems);
     requireSound(files, pems);
-    server.setSecureContext(pems);
+    // After a second handshake Node would show its certificate, with the first one's verdict.
+    server.setSecureContext({ ...pems, secureOptions: constants.SSL_OP_NO_RENEGOTIATION });
   };
   load();
   let complaint = '';

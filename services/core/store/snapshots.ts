@@ -53,6 +53,7 @@ export class Snapshots {
   readonly #compiled = new LRUCache<string, Promise<Snapshot>>({ max: MAX_COMPILED });
   readonly #justReplaced: Snapshot[] = [];
   #hash = '';
+  #settledAt = 0;
   #current: Snapshot | undefined;
 
   private constructor(database: Database) {
@@ -84,6 +85,11 @@ export class Snapshots {
   get current(): Snapshot {
     if (!this.#current) throw new Refusal('snapshot-unreadable');
     return this.#current;
+  }
+
+  /** When Envoy, too, must have had the snapshot in force. */
+  get settledAt(): number {
+    return this.#settledAt;
   }
 
   /** The snapshot in force, and then those that were until a moment ago. */
@@ -134,6 +140,7 @@ export class Snapshots {
     }
     this.#hash = hash;
     if (replaced) {
+      this.#settledAt = Date.now() + RECENT_MS;
       this.#justReplaced.unshift(replaced);
       setTimeout(() => this.#justReplaced.pop(), RECENT_MS).unref();
     }
