@@ -28,7 +28,7 @@ const COLUMNS = [
   ...PARTS.map((part) => `${part} µs`),
 ];
 
-const { values } = parseArgs({ options: { seconds: { type: 'string', default: '6' } } });
+const { values } = parseArgs({ options: { seconds: { type: 'string', default: '4' } } });
 const measureMs = Number(values.seconds) * 1000;
 if (!(measureMs > 0)) throw new Error('--seconds takes a positive number');
 
