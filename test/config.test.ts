@@ -48,7 +48,7 @@ test.each([
     'a condition on an unknown field',
     'request.body.amount > 10000',
     'request.bdy.amount > 10000',
-    'bdy',
+    'request has no field "bdy". Did you mean "body"?',
   ],
   [
     'a condition of the wrong type',

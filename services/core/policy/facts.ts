@@ -6,6 +6,7 @@ import { requireInspectable } from '../request/body.ts';
 import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
 import type { Intent } from '../request/intent.ts';
 import { parseQuery } from '../request/target.ts';
+import { timestampOf } from './cel/time.ts';
 import type { Condition, Facts } from './condition.ts';
 
 /**
@@ -14,39 +15,45 @@ import type { Condition, Facts } from './condition.ts';
  */
 export class RequestFacts {
   readonly #intent: Intent;
-  #facts: (Facts & { readonly request: Record<string, unknown> }) | undefined;
+  readonly #time: Date | undefined;
+  #facts: PlainFacts | undefined;
 
-  constructor(intent: Intent) {
+  /** `time` is the present unless it is given. */
+  constructor(intent: Intent, time?: Date) {
     this.#intent = intent;
+    this.#time = time;
   }
 
   for(condition: Condition<unknown>): Facts {
-    const facts = (this.#facts ??= plainFacts(this.#intent));
-    if (condition.readsBody) facts.request.body ??= bodyFact(this.#intent);
-    if (condition.readsQuery) facts.request.query ??= parseQuery(this.#intent.query);
+    const intent = this.#intent;
+    const facts = (this.#facts ??= plainFacts(intent, this.#time ?? new Date()));
+    const { request } = facts;
+    if (condition.readsBody && !request.has('body')) request.set('body', bodyFact(intent));
+    if (condition.readsQuery && !request.has('query'))
+      request.set('query', parseQuery(intent.query));
     return facts;
   }
 }
 
-function plainFacts(intent: Intent): Facts & { readonly request: Record<string, unknown> } {
+type PlainFacts = Facts & { readonly request: Map<string, unknown> };
+
+function plainFacts(intent: Intent, time: Date): PlainFacts {
   const { caller, realm, resource, request } = intent;
   return {
     principal: principalFact(caller),
-    resource: {
-      type: resource.type,
-      id: intent.id,
-      realm: realm.name,
-      sensitivity: resource.sensitivity,
-      params: intent.params,
-    },
+    resource: new Map<string, unknown>()
+      .set('type', resource.type)
+      .set('id', intent.id)
+      .set('realm', realm.name)
+      .set('sensitivity', resource.sensitivity)
+      .set('params', intent.params),
     action: intent.action,
-    request: {
-      method: request.method,
-      host: plainHost(request.authority),
-      path: intent.path,
-      headers: harmlessHeaders(intent),
-    },
-    env: { time: new Date(), ip: request.ip },
+    request: new Map<string, unknown>()
+      .set('method', request.method)
+      .set('host', plainHost(request.authority))
+      .set('path', intent.path)
+      .set('headers', harmlessHeaders(intent)),
+    env: new Map<string, unknown>().set('time', timestampOf(time)).set('ip', request.ip),
   };
 }
 
@@ -57,7 +64,8 @@ function principalFact(caller: Principal): object {
   let fact = principalFacts.get(caller);
   if (!fact) {
     const claims = toCel(readStrictJson(Buffer.from(caller.claims)).value);
-    fact = { ...caller, attributes: toCel(caller.attributes), claims };
+    const { name, tenant, roles, attributes } = caller;
+    fact = new Map(Object.entries({ name, tenant, roles, attributes: toCel(attributes), claims }));
     principalFacts.set(caller, fact);
   }
   return fact;
@@ -87,15 +95,14 @@ class JsonMap extends Map<string, unknown> {
     if (value !== undefined || typeof key !== 'string') return value;
     const folded = foldCase(key);
     for (const other of this.keys()) {
-      if (foldCase(other) === folded) throw new Error('a key is spelled in another case');
+      if (foldCase(other) === folded)
+        throw new Error(`the key "${key}" is spelled in another case`);
     }
     return undefined;
   }
 }
-// The library tells types apart by their constructor.
-JsonMap.prototype.constructor = Map;
 
-/** Maps, because the library takes an object with a "constructor" key for an instance. */
+/** An integer beyond 2^53 becomes an int, and every other JSON number a double. */
 export function toCel(value: Json): unknown {
   if (isJsonArray(value)) return Array.from(value, toCel);
   if (isJsonObject(value)) {

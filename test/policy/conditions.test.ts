@@ -1,0 +1,99 @@
+import { expect, test } from '@jest/globals';
+import { readStrictJson } from '../../services/core/json/strict-json.ts';
+import { compileCondition, compileInvariant } from '../../services/core/policy/condition.ts';
+import { toCel } from '../../services/core/policy/facts.ts';
+
+const json = (text) => toCel(readStrictJson(Buffer.from(text)).value);
+const FACTS = {
+  principal: json('{"roles":["a","b"],"attributes":{"cap":50},"claims":{"id":9007199254740993}}'),
+  request: json(`{"body":{
+    "amount":50, "half":0.5, "index":1, "list":[10,20], "nothing":null, "constructor":1,
+    "big":9007199254740993, "safe":9007199254740991, "two":2, "vague":9007199254740993.0,
+    "bigs":[9007199254740993], "holder":{"n":9007199254740993}, "mixed":[1,"a"],
+    "text":"${'a'.repeat(50_000)}!"}}`),
+};
+const holds = (source) =>
+  compileCondition(source.replaceAll('$.', 'request.body.')).evaluate(FACTS);
+
+test.each([
+  '$.amount + 1 == 51 && 1 + $.amount == 51.0 && $.amount - $.half == 49.5',
+  '$.amount > 49 && $.amount > 49.5 && !($.amount > 50) && !($.amount > 50.0)',
+  '$.amount == 50 && $.amount in [50, 60] && $.amount in [50.0] && !($.amount in [60])',
+  '$.amount % 2 == 0 && $.amount % $.two == 0 && $.amount * 2 == 100 && $.amount / 4 == 12.5',
+  '$.amount * 1.5 == 75 && $.amount * 1.5 in [75] && 1 + 0.5 == 1.5 && size($.list) == 2.0',
+  'int($.amount) == 50 && int($.amount) / 4 == 12 && string($.amount) == "50"',
+  '$.list[$.index] == 20 && $.list[$.index - 1] == 10 && principal.roles[$.index] == "b"',
+  '{1: "a"}[$.index] == "a" && $.index in {1: "a"} && "abc".substring($.index) == "bc"',
+  '$.list == [10, 20] && $.mixed == [1, "a"] && {"constructor": 1}.constructor == $.constructor',
+  '$.amount <= principal.attributes.cap && $.big == principal.claims.id',
+  '$.big == 9007199254740993 && $.big != 9007199254740992 && $.big + 1 == 9007199254740994',
+  '$.big > 9007199254740992 && $.big > 50.5 && $.big < 1e18 && string($.big) == "9007199254740993"',
+  '$.bigs != [9007199254740992] && $.holder != {"n": 9007199254740992} && !(9007199254740992 in $.bigs)',
+  'has($.nothing) && "nothing" in request.body && !has($.absent) && !has($.nothing.inner)',
+  '!$.text.matches("^(a+)+$") && !matches($.text, "^(a+)+$") && matches("AB", "(?i)^ab$")',
+  '"\\uffff" < "\\U00010000" && "\\u212a".lowerAscii() != "k"',
+  'timestamp("2030-03-31T01:30:00Z").getHours("Europe/Berlin") == 3',
+  '$.list.all(x, $.list.exists(y, y == x) && x >= 10) && [1].all(request, request == 1)',
+  'true == (1 < 2)',
+])('%s', (source) => {
+  expect(holds(source)).toBe(true);
+});
+
+test.each([
+  ['$.big == 9007199254740992.0', '2^53'],
+  ['9007199254740992 == 9007199254740993.0', '2^53'],
+  ['$.bigs == [9007199254740992.0]', '2^53'],
+  ['$.holder == {"n": 9007199254740992.0}', '2^53'],
+  ['double($.big) == 9007199254740992.0', '2^53'],
+  ['double(string($.big)) == 9007199254740992.0', '2^53'],
+  ['$.big * 1.0 > 0', '2^53'],
+  ['$.safe + $.two == 9007199254740992.0', '2^53'],
+  ['$.safe + 2 == 9007199254740992', '2^53'],
+  ['$.vague != 1', 'too large'],
+  ['$.amount / 0 > 1', 'not finite'],
+  ['$.list[$.half] == 10', 'an index of type double'],
+  ['int("") == 0', 'cannot be read as int'],
+  ['double("NaN") > 1', 'cannot be read as double'],
+  ['timestamp("2030-02-30T00:00:00Z").getMonth() == 2', 'no RFC 3339 timestamp'],
+  ['duration("1s").getMilliseconds() == 0', 'does not take (duration)'],
+  ['!has($.list.admin)', 'list cannot have the field "admin"'],
+  ['$.AMOUNT > 1', 'another case'],
+  ['$.absent > 1', 'no such key: absent'],
+])('%s is an error', (source, message) => {
+  expect(() => holds(source)).toThrow(message);
+});
+
+test.each([
+  ['reqest.path == "/"', 'Did you mean "request"?'],
+  ['!has(request.bdy.admin)', 'Did you mean "body"?'],
+  ['has(principal.claim)', 'Did you mean "claims"?'],
+  ['resource["tpye"] == "a"', 'Did you mean "type"?'],
+  ['request.path.startWith("/a")', 'Did you mean "startsWith"?'],
+  ['after.credit > 0', 'unknown variable "after"'],
+  ['principal.name > 1', 'no such overload'],
+  ['matches(request.path, request.host)', 'written out as a string'],
+  ['request.path.matches("(?=a)")', 'error parsing regexp'],
+  ['request.body.a == 1 < 2', 'put brackets around'],
+  ['request.body.a == (1) in [1]', 'put brackets around'],
+  ['request.body.n == 1u', 'not supported'],
+])('%s is refused at load', (source, message) => {
+  expect(() => compileCondition(source)).toThrow(message);
+});
+
+test('a condition knows which of the costly inputs it needs', () => {
+  const needs = (source) => {
+    const { readsBody, readsQuery, loops } = compileInvariant(source);
+    return [readsBody, readsQuery, loops];
+  };
+  expect(needs('principal.roles.all(role, role != "a")')).toEqual([false, false, false]);
+  expect(needs('has(request.body) && after.all(key, key in before)')).toEqual([true, false, true]);
+  expect(needs('request["query"].a == "b"')).toEqual([false, true, false]);
+  expect(needs('[request].all(each, each.body.a)')).toEqual([true, true, true]);
+});
+
+test('an expression is compiled once, and forgotten when many others have followed', () => {
+  const first = compileCondition('action == "read"');
+  expect(compileCondition('action == "read"')).toBe(first);
+  for (let at = 0; at < 30; at++) compileCondition(`action == "${at}${'a'.repeat(100_000)}"`);
+  expect(compileCondition('action == "read"')).not.toBe(first);
+});
