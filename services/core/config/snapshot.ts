@@ -1,6 +1,7 @@
 import { BlockList } from 'node:net';
 
 import { canonicalJson } from '../json/canonical-json.ts';
+import { RuleIndex } from '../policy/rule-index.ts';
 import { READ_METHODS } from '../request/intent.ts';
 import { Routes } from '../request/routes.ts';
 import { sha256Hex } from '../runtime/digest.ts';
@@ -44,6 +45,7 @@ export interface Snapshot {
   readonly realms: readonly Realm[];
   readonly realmsByHost: ReadonlyMap<string, Realm>;
   readonly rules: readonly Rule[];
+  readonly ruleIndex: RuleIndex;
 }
 
 const DEFAULT_ACTIONS = { POST: 'write', PUT: 'write', PATCH: 'write', DELETE: 'delete' } as const;
@@ -63,6 +65,7 @@ export function compileSnapshot(sources: readonly unknown[]): Snapshot {
   );
   const realmsByHost = indexRealms(documents);
   const text = canonicalJson(sources);
+  const rules = documents.Policy.flatMap(({ spec }) => spec.rules);
   const snapshot = {
     hash: `sha256:${sha256Hex(text)}`,
     text,
@@ -73,7 +76,8 @@ export function compileSnapshot(sources: readonly unknown[]): Snapshot {
     directory: compileDirectory(documents),
     realms: [...new Set(realmsByHost.values())],
     realmsByHost,
-    rules: documents.Policy.flatMap(({ spec }) => spec.rules),
+    rules,
+    ruleIndex: new RuleIndex(rules),
   };
   if (faults.length > 0) throw new InvalidDocuments(faults);
   return snapshot;

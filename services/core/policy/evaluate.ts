@@ -1,5 +1,4 @@
 import type { Rule } from '../config/rule-schema.ts';
-import { hasAnyRole } from '../identity/caller.ts';
 import { Refusal } from '../problems/refusal.ts';
 import type { Intent } from '../request/intent.ts';
 import { interruptible } from '../runtime/interrupt.ts';
@@ -24,10 +23,12 @@ export interface Permit {
   readonly limits: readonly (Charge & { readonly rule: string })[];
 }
 
-/** Denies unless a rule allows and none denies. Every matching allow rule adds its obligations. */
-export function evaluateRules(intent: Intent): Permit {
-  const facts = new RequestFacts(intent);
-  const evaluate = <T>(rule: Rule, condition: Condition<T>): T => {
+export type Evaluate = <T>(rule: Rule, condition: Condition<T>) => T;
+
+/** Evaluates rules' expressions on one request. A failure is a refusal, with the error as its cause. */
+export function evaluatorFor(intent: Intent, time?: Date): Evaluate {
+  const facts = new RequestFacts(intent, time);
+  return (rule, condition) => {
     const variables = facts.for(condition);
     const check = {
       principal: intent.caller.name,
@@ -38,15 +39,19 @@ export function evaluateRules(intent: Intent): Permit {
     return interruptible(check, () => {
       try {
         return condition.evaluate(variables);
-      } catch {
-        throw new Refusal('condition-error', { rule: rule.name });
+      } catch (cause) {
+        throw Object.assign(new Refusal('condition-error', { rule: rule.name }), { cause });
       }
     });
   };
+}
 
-  const matching = intent.snapshot.rules.filter(
-    (rule) => selects(rule, intent) && (!rule.when || evaluate(rule, rule.when)),
-  );
+/** Denies unless a rule allows and none denies. Every matching allow rule adds its obligations. */
+export function evaluateRules(intent: Intent, time?: Date): Permit {
+  const evaluate = evaluatorFor(intent, time);
+  const matching = intent.snapshot.ruleIndex
+    .select(intent)
+    .filter((rule) => !rule.when || evaluate(rule, rule.when));
   const deny = matching.find((rule) => rule.effect === 'deny');
   if (deny) throw new Refusal('denied-by-rule', { rule: deny.name, detail: deny.message });
   const [first] = matching;
@@ -76,17 +81,6 @@ export function evaluateRules(intent: Intent): Permit {
     }
   }
   return { rule: requirements[0]?.rule ?? first.name, requirements, standing, limits };
-}
-
-function selects(rule: Rule, { caller, realm, resource, action }: Intent): boolean {
-  return (
-    (rule.actions?.includes(action) ?? true) &&
-    (rule.resources?.includes(resource.type) ?? true) &&
-    (rule.realms?.includes(realm.name) ?? true) &&
-    (rule.tenants?.includes(caller.tenant) ?? true) &&
-    (rule.principals?.includes(caller.name) ?? true) &&
-    (!rule.roles || hasAnyRole(caller, rule.roles))
-  );
 }
 
 function noRuleFor({ action, resource }: Intent): Refusal {
