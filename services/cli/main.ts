@@ -6,6 +6,8 @@ import { packageFile } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
+import type { ExplainOptions } from './policy/explain.ts';
+import type { TestOptions } from './policy/test.ts';
 import type { Service } from './serve.ts';
 import type { SvidOptions } from './svid.ts';
 import { printable } from './terminal.ts';
@@ -64,6 +66,35 @@ asClient(config.command('apply <path>'))
     (await commands()).applyConfig(path, options),
   );
 
+const policy = program.command('policy').description('try the rules, offline');
+policy
+  .command('test')
+  .description('run the cases in *.test.yaml files')
+  .argument('<path>', 'a folder, a file of cases, or a configuration with cases beside it')
+  .option('--config <path>', 'the configuration, if it is not the one beside the cases')
+  .addOption(outputOption())
+  .action(async (path: string, options: TestOptions) => {
+    if (!(await import('./policy/test.ts')).testPolicy(path, options)) process.exitCode = 1;
+  });
+policy
+  .command('explain')
+  .description('show the verdict on one request, and what each rule made of it')
+  .requiredOption('--config <path>', 'a YAML file, or a folder of them')
+  .option('--principal <name>', 'who calls')
+  .option('--issuer <name>', 'or the issuer of the token that calls')
+  .option('--claims <json>', "that token's claims, or @FILE")
+  .option('--method <method>', '(default: GET, or POST with a body)')
+  .requiredOption('--path <path>', 'with its query, if any')
+  .option('--host <host>', "(default: the only realm's first host)")
+  .option('--header <lines...>', 'each as "Name: value"')
+  .option('--body <json>', 'the body, or @FILE')
+  .option('--time <time>', 'such as 2030-01-31T09:00:00Z (default: now)')
+  .option('--ip <address>', "the caller's address (default: 127.0.0.1)")
+  .addOption(outputOption())
+  .action(async (options: ExplainOptions) => {
+    if (!(await import('./policy/explain.ts')).explainPolicy(options)) process.exitCode = 1;
+  });
+
 program
   .command('svid <spiffe-id>')
   .description("write svid.pem and svid-key.pem, signed by a stack's development CA")
@@ -111,7 +142,11 @@ function asClient(command: Command): Command {
       "an API key or a token, or NORNGATE_TOKEN (default: a local stack's admin token)",
     )
     .addOption(new Option('--state-dir <dir>', 'the folder of that local stack').conflicts('url'))
-    .addOption(new Option('--output <format>').choices(['table', 'json']).default('table'));
+    .addOption(outputOption());
+}
+
+function outputOption(): Option {
+  return new Option('--output <format>').choices(['table', 'json']).default('table');
 }
 
 function parseReplicas(text: string): number {
@@ -128,7 +163,7 @@ function report(error: unknown): number {
   return error instanceof UsageError ? error.exitCode : isUsers ? 2 : 1;
 }
 
-const exitCode = await program.parseAsync().then(() => 0, report);
+const exitCode = await program.parseAsync().then(() => process.exitCode, report);
 // Output to a pipe may still be on its way.
 await new Promise((resolve) => process.stdout.write('', resolve));
 process.exit(exitCode);

@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
-import { allow, document, principal } from '../support/config.ts';
+import { allow, document, principal, toYaml } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
+import { norngate } from '../support/processes.ts';
 import { startStack } from '../support/stack.ts';
 import { times, until } from '../support/wait.ts';
 
@@ -44,12 +47,14 @@ beforeAll(async () => {
         query: ['mode'],
         actions: { POST: 'execute' },
       },
+      { type: 'asked', path: '/asked', schema: { type: 'object', required: ['n'] } },
       { type: 'export', path: '/records/export' },
       { type: 'file', path: '/files/{owner}/{path*}', params: { owner: '[a-z]+' } },
     ],
     rules: [
       ...Object.entries(CONDITIONS).map(([type, when]) => allow(type, { when })),
       allow('file', { actions: ['read'] }),
+      allow('asked', { approval: { approvers: ['finance'], standing: 'request.body.n < 10' } }),
       allow('guarded'),
       {
         name: 'no-force',
@@ -157,6 +162,56 @@ test("a deny rule's message reaches the caller, and its name the ledger", async 
     'Never force.',
     'no-force',
   ]);
+});
+
+test('offline verdicts are those of the running gate', async () => {
+  const requests = [
+    { path: '/records/1' },
+    { path: '/records/1', principal: 'sigrun' },
+    { path: '/records/1', principal: 'loki' },
+    { path: '/records/../models/1' },
+    { path: '/records/1?other=1', body: '{}' },
+    { path: '/records/1', body: '{"_method":"DELETE"}' },
+    { path: '/sum', body: '{"n":49}' },
+    { path: '/sum', body: '{"n":49.5}' },
+    { path: '/sum', body: '{"n":1,"n":60}' },
+    { path: '/exact', body: '{"n":9007199254740993}' },
+    { path: '/guarded', body: '{"force":true}' },
+    { path: '/guarded', body: '{}' },
+    { path: '/spend', body: '{"n":101}' },
+    { path: '/asked', body: '{"n":9}' },
+    { path: '/asked', body: '{"n":10}' },
+    { path: '/asked', body: '{"n":[]}' },
+    { path: '/facts/%C3%A9?mode=a+b', body: '{}', principal: 'muninn' },
+  ].map((request) => ({ principal: 'huginn', headers: { 'x-why': 'test' }, ...request }));
+  const cases = [];
+  for (const request of requests) {
+    const { path, body, principal: as } = request;
+    const options = { as, headers: { ...request.headers, prefer: 'wait=0' } };
+    const answer = await (body ? stack.write(path, body, options) : stack.read(path, options));
+    const verdict = { 200: 'allow', 408: 'approval' }[answer.status] ?? 'deny';
+    const { rule } = (await stack.recordsOf(answer)).at(-1);
+    const reason = verdict === 'deny' ? answer.json.reason : undefined;
+    cases.push({ ...request, expect: verdict, rule: rule ?? undefined, reason });
+  }
+  expect(new Set(cases.map((each) => each.reason ?? each.expect)).size).toBe(11);
+
+  writeFileSync(join(dirname(stack.config), 'live.test.yaml'), toYaml([{ cases }]));
+  const { status, stdout } = await norngate(['policy', 'test', stack.config]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining('17 passed, 0 failed')]);
+  const explained = await norngate([
+    'policy',
+    'explain',
+    '--config',
+    stack.config,
+    '--principal',
+    'huginn',
+    '--path',
+    '/asked',
+    '--body',
+    '{"n":10}',
+  ]);
+  expect(explained.stdout).toMatch(/^verdict +approval, rule asked\n/);
 });
 
 test('a running total is exact across replicas, beside a broader rule, and for each principal', async () => {

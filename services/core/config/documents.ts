@@ -30,13 +30,9 @@ export type Documents = { readonly [K in Kind]: readonly Document<K>[] };
 export function parseDocuments(sources: readonly unknown[], faults: Fault[]): Documents {
   const byKind = new Map(Object.keys(SPECS).map((kind) => [kind, new Map<string, unknown>()]));
   sources.forEach((source, document) => {
-    const parse = <T>(schema: z.ZodType<T>, value: unknown, base: string[]): T | undefined => {
-      const { data, error } = schema.safeParse(value, { error: describeMissing });
-      for (const issue of error?.issues ?? []) faults.push(...faultsOf(issue, document, base));
-      return data;
-    };
-    const head = parse(envelope, source, []);
-    const spec = head && parse<unknown>(SPECS[head.kind], head.spec ?? {}, ['spec']);
+    const head = parsePart(envelope, source, { document, path: [] }, faults);
+    const place = { document, path: ['spec'] };
+    const spec = head && parsePart<unknown>(SPECS[head.kind], head.spec ?? {}, place, faults);
     if (!head || !spec) return;
 
     const { name } = head.metadata;
@@ -54,12 +50,26 @@ export function parseDocuments(sources: readonly unknown[], faults: Fault[]): Do
   return Object.fromEntries(lists) as Documents;
 }
 
+type Place = Omit<Fault, 'message'>;
+
+/** Checks the value that stands at `place`, adding to `faults`. */
+export function parsePart<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  place: Place,
+  faults: Fault[],
+): T | undefined {
+  const { data, error } = schema.safeParse(value, { error: describeMissing });
+  for (const issue of error?.issues ?? []) faults.push(...faultsOf(issue, place));
+  return data;
+}
+
 function describeMissing(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.input === undefined ? 'this field is required' : undefined;
 }
 
 /** Each unknown field is a fault of its own, on its own line. */
-function faultsOf(issue: z.core.$ZodIssue, document: number, base: readonly string[]): Fault[] {
+function faultsOf(issue: z.core.$ZodIssue, { document, path: base }: Place): Fault[] {
   const path = [...base, ...issue.path];
   if (issue.code !== 'unrecognized_keys') return [{ document, path, message: issue.message }];
   const messages = issue.message.split('\n');

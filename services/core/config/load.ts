@@ -22,14 +22,25 @@ interface Source {
 }
 
 const TOO_LARGE = `the configuration is over ${MAX_CONFIG_BYTES / 2 ** 20} MiB in all`;
+const MISNAMED = 'cases are not configuration. Keep them in a file named NAME.test.yaml';
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads a configuration from a YAML file, or from the YAML files in a folder. */
 export function loadConfig(path: string): Snapshot {
-  const sources = readSources(configFiles(path));
-  if (sources.length === 0) throw new ConfigError(`${path}: there is no YAML document here`);
+  return readDocuments(configFiles(path), (values) => {
+    if (values.length === 0) throw new ConfigError(`${path}: there is no YAML document here`);
+    const document = values.findIndex((value) => Object.hasOwn(value as object, 'cases'));
+    if (document !== -1)
+      throw new InvalidDocuments([{ document, path: ['cases'], message: MISNAMED }]);
+    return compileSnapshot(values);
+  });
+}
+
+/** Gives the files' documents to `compile`, and turns its `InvalidDocuments` into files and lines. */
+export function readDocuments<T>(files: readonly string[], compile: (values: unknown[]) => T): T {
+  const sources = readSources(files);
   try {
-    return compileSnapshot(sources.map(({ value }) => value));
+    return compile(sources.map(({ value }) => value));
   } catch (error) {
     if (!(error instanceof InvalidDocuments)) throw error;
     throw new ConfigError(
@@ -42,11 +53,24 @@ export function defaultSecretsFolder(configPath: string): string {
   return join(statSync(configPath).isDirectory() ? configPath : dirname(configPath), 'secrets');
 }
 
-/** The files that `loadConfig` reads, in order. Hidden names are editors' and Kubernetes' own. */
+/** The files that `loadConfig` reads, in order. */
 export function configFiles(path: string): string[] {
+  return isFolder(path) ? yamlFiles(path).filter((file) => !isCasesFile(file)) : [path];
+}
+
+/** Cases for `policy test` lie beside the configuration, and are told from it by name. */
+export function isCasesFile(file: string): boolean {
+  return /\.test\.ya?ml$/i.test(file);
+}
+
+export function isFolder(path: string): boolean {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new UsageError(`${path}: no such file or folder`);
-  if (!stats.isDirectory()) return [path];
+  return stats.isDirectory();
+}
+
+/** In order. Hidden names are editors' and Kubernetes' own. */
+export function yamlFiles(path: string): string[] {
   const names = readdirSync(path).filter((name) => /^[^.].*\.ya?ml$/i.test(name));
   return names.toSorted().map((name) => join(path, name));
 }

@@ -1,6 +1,6 @@
-import { isJsonObject } from '../core/json/json.ts';
-import { mediaTypeOf } from '../core/request/body.ts';
-import type { Intent } from '../core/request/intent.ts';
+import { isJsonObject } from '../json/json.ts';
+import { mediaTypeOf } from '../request/body.ts';
+import type { Intent } from '../request/intent.ts';
 
 /** PHP reads the dot as an underscore and stops at a NUL. Some parsers drop brackets or case. */
 const OVERRIDE = /^[\s[]*[_.]method([[\]\0]|$)/i;

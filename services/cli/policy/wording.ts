@@ -1,0 +1,44 @@
+import type { Evaluation, RuleFinding } from '../../core/policy/explain.ts';
+import { printable, say } from '../terminal.ts';
+
+interface Verdict {
+  readonly verdict: string;
+  readonly rule?: string | null;
+  readonly reason?: string | null;
+}
+
+export function verdictText({ verdict, rule, reason }: Verdict): string {
+  return `${verdict}${reason ? ` (${reason})` : ''}${rule ? `, rule ${rule}` : ''}`;
+}
+
+export function findingLines(finding: RuleFinding): string[] {
+  const { name, effect, applies, missed } = finding;
+  const outcome = applies
+    ? 'applies'
+    : missed.length > 0
+      ? `does not apply: no match in ${missed.join(', ')}`
+      : finding.when && 'error' in finding.when
+        ? 'its condition fails, which denies'
+        : 'does not apply: its condition is false';
+  const expressions = (['when', 'standing', 'sum'] as const).flatMap((field) => {
+    const evaluation = finding[field];
+    return evaluation ? [`  ${field}: ${evaluationText(evaluation)}`] : [];
+  });
+  return [`${name} (${effect}) ${outcome}`, ...expressions];
+}
+
+function evaluationText(evaluation: Evaluation): string {
+  const result = 'error' in evaluation ? `error: ${evaluation.error}` : evaluation.value;
+  return `${evaluation.expression.trim()} => ${result}`;
+}
+
+/** A line break in a user's text could pass for a line of the report. */
+export function sayLines(lines: readonly string[]): void {
+  say(lines.map((line) => printable(line.replaceAll('\n', ' '))).join('\n'));
+}
+
+/** JSON may hold DEL and the C1 controls as they are, and some terminals obey those. */
+export function sayJson(value: unknown): void {
+  const escape = (char: string): string => `\\u00${char.charCodeAt(0).toString(16)}`;
+  say(JSON.stringify(value).replaceAll(/[\x7f-\x9f]/g, escape));
+}
