@@ -4,6 +4,7 @@ import type { Svid } from '../core/identity/svid.ts';
 import type { Tokens } from '../core/identity/tokens.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
 import type { GatedRequest } from '../core/request/intent.ts';
+import type { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import type { Holds } from './holds.ts';
@@ -13,6 +14,7 @@ export interface Authz extends GateCore {
   readonly tokens: Tokens;
   readonly rateLimiter: RateLimiter;
   readonly holds: Holds;
+  readonly previews: Capacity;
 }
 
 /** Envoy's question. */

@@ -1,9 +1,10 @@
 import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
+import { locate } from '../core/policy/locate.ts';
 import { admitRead, admitWrite, type Passed } from './admit.ts';
 import type { Authz, Check, Ruling } from './check.ts';
 import { checkShape, identify } from './g0-ingress.ts';
-import { locate, passPolicy } from './g1-policy.ts';
+import { passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
 import { requireFittingRoute, snapshotOfRoute } from './route-claim.ts';
 
@@ -43,6 +44,13 @@ async function passGates(
   requireFittingRoute(snapshot, check);
   const permit = passPolicy(intent, trail);
 
-  const consent = await passApproval(authz, { intent, permit, key, trail, joined });
+  const consent = await passApproval(authz, {
+    intent,
+    permit,
+    key,
+    trail,
+    joined,
+    presence: check.presence,
+  });
   return consent.kind === 'pending' ? consent : { ...consent, intent, permit, key };
 }

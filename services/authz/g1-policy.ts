@@ -3,8 +3,6 @@ import { evaluateRules, type Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Intent } from '../core/request/intent.ts';
 
-export { locate } from '../core/policy/locate.ts';
-
 /** G1. */
 export function passPolicy(intent: Intent, trail: Trail): Permit {
   const startedAt = performance.now();

@@ -3,9 +3,15 @@ import { passGate, type Trail } from '../core/ledger/record.ts';
 import type { Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { approvedHeaders, requestDigest, type Intent } from '../core/request/intent.ts';
-import type { GateCore } from '../core/runtime/core.ts';
+
 import { sha256Hex } from '../core/runtime/digest.ts';
+import type { Presence } from '../core/runtime/presence.ts';
+import { budgetCounter } from '../core/store/moves.ts';
+import type { Authz } from './check.ts';
 import { prepareApproval } from './new-approval.ts';
+
+/** So that one agent cannot bury the approvers. */
+const MAX_PENDING_PER_PRINCIPAL = 64;
 
 export interface Consent {
   readonly kind: 'passed';
@@ -26,13 +32,12 @@ interface Asking {
   readonly key: string | undefined;
   readonly trail: Trail;
   readonly joined: string | undefined;
+  readonly presence: Presence;
 }
 
 /** G2. Joins the approval that this very request already has, or opens one. */
-export async function passApproval(
-  core: GateCore,
-  { intent, permit, key, trail, joined }: Asking,
-): Promise<Consent | Pending> {
+export async function passApproval(authz: Authz, asking: Asking): Promise<Consent | Pending> {
+  const { intent, permit, key, trail, joined } = asking;
   const { requirements } = permit;
   if (requirements.length === 0) {
     passGate(trail, 'approval', permit.standing ? 'standing' : 'not-required');
@@ -40,15 +45,23 @@ export async function passApproval(
   }
 
   const fingerprint = fingerprintOf(intent, requirements);
-  const seek = { fingerprint, key, joined };
-  let found = await core.journal.move('seekApproval', seek, { locks: [fingerprint, key] });
+  const { name: principal, tenant } = intent.caller;
+  const counter = budgetCounter(tenant);
+  const allowance = intent.snapshot.tenants.get(tenant)?.approvalBudget;
+  const budget = allowance && { counter, amount: 1, max: allowance.units, windowMs: allowance.per };
+  const seek = {
+    fingerprint,
+    key,
+    joined,
+    principal,
+    budget,
+    maxPending: MAX_PENDING_PER_PRINCIPAL,
+  };
+  const locks = [fingerprint, key, counter];
+  let found = await authz.journal.move('seekApproval', seek, { locks });
   if (found.state === 'none') {
-    const { open, entry, budgetLock } = await prepareApproval(core, intent, requirements, trail);
-    found = await core.journal.move(
-      'seekApproval',
-      { ...seek, open },
-      { locks: [fingerprint, key, budgetLock], entry },
-    );
+    const { open, entry } = await prepareApproval(authz, asking, requirements);
+    found = await authz.journal.move('seekApproval', { ...seek, open }, { locks, entry });
   }
 
   if ('id' in found) trail.approvalId = found.id;

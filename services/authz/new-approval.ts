@@ -1,18 +1,18 @@
 import { isUtf8 } from 'node:buffer';
-import { allowEntry, newEntry, newId, type Entry, type Trail } from '../core/ledger/record.ts';
+import { newEntry, newId, type Entry, type Trail } from '../core/ledger/record.ts';
 import type { Requirement } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import { changedPointers, stateDigest } from '../core/rehearsal/changes.ts';
-import { checkWrite, rehearse } from '../core/rehearsal/rehearse.ts';
+import { stateDigest } from '../core/rehearsal/changes.ts';
+import { checkWrite } from '../core/rehearsal/rehearse.ts';
 import { requireInspectable } from '../core/request/body.ts';
-
 import { approvedHeaders, type Intent } from '../core/request/intent.ts';
-import type { GateCore } from '../core/runtime/core.ts';
-import { sealPayload, type ApprovalPayload, type Preview } from '../core/store/approval-payload.ts';
-import { budgetCounter, type NewApproval } from '../core/store/moves.ts';
+import { sha256Hex } from '../core/runtime/digest.ts';
+import type { Presence } from '../core/runtime/presence.ts';
+import { sealPayload, type ApprovalPayload } from '../core/store/approval-payload.ts';
+import type { NewApproval } from '../core/store/moves.ts';
+import type { Authz } from './check.ts';
+import { previewOf } from './preview.ts';
 
-/** So that one agent cannot bury the approvers. */
-const MAX_PENDING_PER_PRINCIPAL = 64;
 /** An approver is shown the whole body. */
 const MAX_BODY_BYTES = 1024 * 1024;
 /** Control characters that a reader would not see, and that JSON takes six bytes to write. */
@@ -21,15 +21,13 @@ const UNREADABLE = /[^\P{Cc}\t\n\r]/u;
 interface Prepared {
   readonly open: NewApproval;
   readonly entry: Entry;
-  readonly budgetLock: string;
 }
 
 /** Gathers what an approver will see. Nobody is asked about a write that G3 would refuse. */
 export async function prepareApproval(
-  core: GateCore,
-  intent: Intent,
+  authz: Authz,
+  { intent, trail, presence }: { intent: Intent; trail: Trail; presence: Presence },
   requirements: readonly Requirement[],
-  trail: Trail,
 ): Promise<Prepared> {
   const { caller, snapshot, resource } = intent;
   if (intent.request.body.length > MAX_BODY_BYTES) {
@@ -38,26 +36,23 @@ export async function prepareApproval(
     });
   }
   requireInspectable(intent.body());
-  const preview = intent.action === 'read' ? null : await previewWrite(core, intent, trail);
+  const sandbox = intent.action === 'read' ? undefined : resource.sandbox;
+  if (intent.action !== 'read') checkWrite(intent);
+  const preview = sandbox ? await previewOf(authz, { intent, sandbox, trail }, presence) : null;
 
   const id = newId('apr');
   const asked = { ...trail, approvalId: id };
-  const budget = snapshot.tenants.get(caller.tenant)?.approvalBudget;
-  const counter = budgetCounter(caller.tenant);
   return {
     open: {
       id,
       tenant: caller.tenant,
-      principal: caller.name,
+
       requirements,
       trail: JSON.stringify(asked),
-      sealedPayload: sealPayload(core.keyring, id, { request: shownRequest(intent), preview }),
-      previewedDigest: preview
-        ? stateDigest(preview.before, resource.sandbox?.ignore ?? [], id)
-        : undefined,
+      sealedPayload: sealPayload(authz.keyring, id, { request: shownRequest(intent), preview }),
+      previewedDigest: sandbox && stateDigest(preview?.before ?? null, sandbox.ignore, id),
       expiresInMs: Math.min(...requirements.map(({ expiresInMs }) => expiresInMs)),
-      budget: budget && { counter, amount: 1, max: budget.units, windowMs: budget.per },
-      maxPending: MAX_PENDING_PER_PRINCIPAL,
+      receivers: snapshot.tenants.get(caller.tenant)?.notify.map(({ url }) => sha256Hex(url)) ?? [],
     },
     entry: newEntry(asked, {
       kind: 'approval',
@@ -65,20 +60,7 @@ export async function prepareApproval(
       decision: null,
       reason: 'requested',
     }),
-    budgetLock: counter,
   };
-}
-
-async function previewWrite(core: GateCore, intent: Intent, trail: Trail): Promise<Preview | null> {
-  checkWrite(intent);
-  const { sandbox } = intent.resource;
-  if (!sandbox) return null;
-  await core.journal.record(allowEntry(trail, 'sandbox', 'rehearsal'));
-  const { before, after } = await rehearse(intent, sandbox, {
-    requestId: trail.requestId,
-    secrets: core.secrets,
-  });
-  return { before, after, changed: changedPointers(before, after) };
 }
 
 function shownRequest(intent: Intent): ApprovalPayload['request'] {

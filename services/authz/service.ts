@@ -10,6 +10,7 @@ import {
 import { readSvid, type Svid } from '../core/identity/svid.ts';
 import { Tokens } from '../core/identity/tokens.ts';
 import type { Header } from '../core/request/answer.ts';
+import { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
 import { repeat } from '../core/runtime/repeat.ts';
@@ -17,9 +18,12 @@ import type { Authz, Check, Ruling } from './check.ts';
 import { decide } from './decide.ts';
 import { expireApprovals } from './expiry.ts';
 import { Holds } from './holds.ts';
+import { keepNotifying } from './notify/outbox.ts';
 import { RateLimiter } from './rate-limiter.ts';
 
 const SWEEP_MS = 1000;
+/** About 800 small previews. Past it a request that needs one gets 503 at once. */
+const MAX_PREVIEW_BYTES = 64 * 1024 * 1024;
 const OVERWRITE = 2;
 const NO_BODY = Buffer.alloc(0);
 
@@ -47,14 +51,16 @@ interface CheckRequest {
 }
 
 /** Envoy's ext_authz service: G0 to G2. */
-export function authzService(core: GateCore): GrpcService {
+export function authzService(core: GateCore, asgardUrl: string): GrpcService {
   const authz: Authz = {
     ...core,
     tokens: new Tokens(),
     rateLimiter: new RateLimiter(core),
     holds: new Holds(core.signals, core.stopping),
+    previews: new Capacity(MAX_PREVIEW_BYTES),
   };
   repeat(SWEEP_MS, core.stopping, () => expireApprovals(core));
+  keepNotifying(core, asgardUrl);
   return {
     definition: serviceDefinition('ext_authz.proto', 'envoy.service.auth.v3.Authorization'),
     drained: () => authz.rateLimiter.handBack(),

@@ -12,6 +12,8 @@ import { requireMigrated, withConnection } from '../core/store/migrate.ts';
 import { databaseUrl, parseAddress, requireSpiffeId, setting } from './settings.ts';
 import { untilStopped } from './terminal.ts';
 
+const ASGARD_ADDRESS = '127.0.0.1:9443';
+
 export type Service = 'authz' | 'commit' | 'gate' | 'asgard';
 type Drain = () => Promise<void>;
 
@@ -40,6 +42,7 @@ export async function serve(service: Service): Promise<void> {
 
 async function startGates(core: Core, service: Service): Promise<Drain> {
   const door = gateDoor();
+  const asgardUrl = setting('URL', "Asgard's address, for links", `https://${ASGARD_ADDRESS}`);
   const secrets = new Secrets(setting('SECRETS', "the folder of the realms' secrets"));
   const gateCore = { ...core, secrets };
   const { serveGrpc } = await import('../core/envoy/grpc.ts');
@@ -48,7 +51,7 @@ async function startGates(core: Core, service: Service): Promise<Drain> {
   return serveGrpc(
     door,
     [
-      ...(service === 'commit' ? [] : [authzService(gateCore)]),
+      ...(service === 'commit' ? [] : [authzService(gateCore, asgardUrl)]),
       ...(service === 'authz' ? [] : [commitService(gateCore)]),
     ],
     core.stopping,
@@ -86,7 +89,7 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
   const { serveAsgard } = await import('../asgard/service.ts');
   const { loadSigningKey } = await import('../asgard/signing-keys.ts');
   return serveAsgard(core, {
-    listen: parseAddress(setting('LISTEN', 'an address', '127.0.0.1:9443')),
+    listen: parseAddress(setting('LISTEN', 'an address', ASGARD_ADDRESS)),
     tls: { ...ownCertificate(), ca: process.env.NORNGATE_TLS_CA || undefined },
     secretsFolder: process.env.NORNGATE_SECRETS || undefined,
     signingKey: await withConnection(url, (db) => loadSigningKey(db, signingKeyring)),

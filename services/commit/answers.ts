@@ -3,9 +3,9 @@ import { problemAnswer, Refusal } from '../core/problems/refusal.ts';
 import { headerOf, type Answer, type Header } from '../core/request/answer.ts';
 import { FRAMING_HEADERS } from '../core/request/headers.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
+import type { Attempt } from '../core/store/attempt.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 import type { Moves } from '../core/store/moves.ts';
-import type { Attempt } from './attempt.ts';
 import type { Commit } from './write.ts';
 
 /** A larger answer reaches the first caller only. */

@@ -2,13 +2,15 @@ import type { Admission } from '../core/envoy/admission.ts';
 import { newTrail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { Refusal } from '../core/problems/refusal.ts';
+import { tookEffect } from '../core/rehearsal/dry-run.ts';
 import type { Answer } from '../core/request/answer.ts';
 import { resolveIntent } from '../core/request/intent.ts';
 import type { Presence } from '../core/runtime/presence.ts';
-import { newAttempt, refuseAndRelease } from './attempt.ts';
+import { newAttempt } from '../core/store/attempt.ts';
+import { refuseAndRelease } from './endings.ts';
 import { checkSchema, passSandbox } from './g3-sandbox.ts';
 import { claimOrReplay, confirmDispatch, replayOr } from './g4-arbitration.ts';
-import { sendWrite, settleWrite } from './g4-delivery.ts';
+import { sendWrite, settleUnasked, settleWrite } from './g4-delivery.ts';
 import type { Commit, Write } from './write.ts';
 
 /** Always gives an answer. `admitted` throws for a write that authz did not admit as it stands. */
@@ -51,7 +53,8 @@ async function passGates(commit: Commit, write: Write): Promise<Answer> {
     const sendBy = claim.sendBy ?? (await confirmDispatch(commit, write, attempt));
     delivery = await sendWrite(commit, write, { ifMatch, sendBy });
   } catch (error) {
-    // Nothing above throws once a byte of the write has left.
+    if (tookEffect(error)) return settleUnasked(commit, attempt, error);
+    // Nothing else above throws once a byte of the write has left.
     return refuseAndRelease(commit.journal, attempt, error);
   }
   return settleWrite(commit, attempt, delivery);

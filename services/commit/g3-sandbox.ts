@@ -1,6 +1,7 @@
 import { passGate } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { stateDigest } from '../core/rehearsal/changes.ts';
+import { isDryRun } from '../core/rehearsal/dry-run.ts';
 import { checkWrite, rehearse, type Rehearsed } from '../core/rehearsal/rehearse.ts';
 import type { Commit, Write } from './write.ts';
 
@@ -13,7 +14,7 @@ export function checkSchema({ intent, trail }: Write): void {
 
 /** G3, second half. Returns the ETag that the write must be sent under, if any. */
 export async function passSandbox(
-  { secrets }: Commit,
+  commit: Commit,
   { intent, trail, grant }: Write,
 ): Promise<string | undefined> {
   const { sandbox } = intent.resource;
@@ -23,11 +24,7 @@ export async function passSandbox(
       throw new Refusal('precondition-failed', { approvalId: grant.id });
     }
   };
-  const { etag } = await rehearse(intent, sandbox, {
-    requestId: trail.requestId,
-    secrets,
-    onRead: requirePreviewed,
-  });
-  passGate(trail, 'sandbox', 'shadow');
+  const { etag } = await rehearse(commit, { intent, sandbox, trail }, requirePreviewed);
+  passGate(trail, 'sandbox', isDryRun(intent, sandbox) ? 'dry-run' : 'shadow');
   return sandbox.precondition === 'etag' ? etag : undefined;
 }

@@ -1,10 +1,11 @@
 import { newEntry, newId, type OutcomeStatus } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Answer } from '../core/request/answer.ts';
+import { insist, release, type Attempt } from '../core/store/attempt.ts';
 import { outgoingHeaders, reachesUpstream } from '../core/upstream/headers.ts';
-import { send, type Sent } from '../core/upstream/send.ts';
+import { send, statusOf, type Sent } from '../core/upstream/send.ts';
 import { allowed, fromUpstream, sealAnswer, withoutAnswer } from './answers.ts';
-import { insist, release, settle, type Attempt } from './attempt.ts';
+import { settle } from './endings.ts';
 import type { Commit, Write } from './write.ts';
 
 /** A larger answer is not read to its end. The caller gets the outcome's id without it. */
@@ -78,7 +79,7 @@ export async function settleWrite(
     return allowed(answer, trail.requestId);
   }
 
-  const httpStatus = sent.kind === 'too-large' ? sent.status : answer?.status;
+  const httpStatus = statusOf(sent);
   const outcome = {
     outcomeId: newId('out'),
     status: httpStatus ? outcomeStatus(httpStatus) : 'unknown',
@@ -98,6 +99,17 @@ export async function settleWrite(
         })
       : new Refusal('outcome-expired');
   return withoutAnswer(refusal, trail.requestId, outcome.outcomeId);
+}
+
+/** A rehearsal that took effect has used its key, its charges and its one effect. */
+export async function settleUnasked(
+  { journal }: Commit,
+  attempt: Attempt,
+  refusal: Refusal,
+): Promise<Answer> {
+  const outcome = { outcomeId: newId('out'), status: 'unknown', refusal } as const;
+  if (!(await insist(() => settle(journal, attempt, outcome)))) throw refusal;
+  return withoutAnswer(refusal, attempt.trail.requestId, outcome.outcomeId);
 }
 
 function outcomeStatus(httpStatus: number): OutcomeStatus {

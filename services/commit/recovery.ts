@@ -3,7 +3,8 @@ import { newId, refusalEntry } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
-import { release, settle, type Attempt } from './attempt.ts';
+import { release, type Attempt } from '../core/store/attempt.ts';
+import { settle } from './endings.ts';
 
 const SWEEP_MS = 1000;
 const KEYS_PER_SWEEP = 1024;

@@ -15,7 +15,7 @@ import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 import { commitWrite } from './commit.ts';
-import { Lines } from './lines.ts';
+
 import { keepRecovering } from './recovery.ts';
 import type { Commit } from './write.ts';
 
@@ -34,7 +34,7 @@ interface ProcessingRequest {
  * itself. It never marks a write for Envoy to forward.
  */
 export function commitService(core: GateCore): GrpcService {
-  const commit: Commit = { ...core, lines: new Lines(), capacity: new Capacity(MAX_WRITE_BYTES) };
+  const commit: Commit = { ...core, capacity: new Capacity(MAX_WRITE_BYTES) };
   const running = new Set<Promise<void>>();
   keepRecovering(core);
 

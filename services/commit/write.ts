@@ -3,10 +3,8 @@ import type { Intent } from '../core/request/intent.ts';
 import type { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import type { Presence } from '../core/runtime/presence.ts';
-import type { Lines } from './lines.ts';
 
 export interface Commit extends GateCore {
-  readonly lines: Lines;
   readonly capacity: Capacity;
 }
 

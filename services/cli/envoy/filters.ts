@@ -13,7 +13,7 @@ export function longestCallsMs({ timeouts, realms }: EnvoyView): { authz: number
   const { ingress, policy, approval, sandbox, arbitration } = timeouts;
   const delivery = Math.max(0, ...realms.map(({ routeTimeout }) => routeTimeout));
   return {
-    authz: ingress + policy + sandbox + approval + DATABASE_TIMEOUT_MS,
+    authz: ingress + policy + arbitration + sandbox + approval + DATABASE_TIMEOUT_MS,
     commit: arbitration + sandbox + delivery + DATABASE_TIMEOUT_MS,
   };
 }

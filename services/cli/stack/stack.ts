@@ -171,6 +171,7 @@ export class Stack {
       serviceProgram(`gate-${at + 1}`, 'gate', port, {
         ...shared,
         NORNGATE_SOCKET: socketOf(at),
+        NORNGATE_URL: `https://${LOOPBACK}:${ports.asgard}`,
       }),
     );
     await Promise.all([

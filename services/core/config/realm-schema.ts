@@ -17,17 +17,32 @@ import {
 
 export const WRITE_METHODS = ['POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
-const sandbox = fields(
-  {
-    mode: choice(['shadow'], 'dry-run'),
-    methods: listOf(choice(WRITE_METHODS)).default(['PUT', 'PATCH', 'DELETE']),
-    mayChange: z.array(pointer).optional(),
-    ignore: z.array(pointer).default([]),
-    invariants: z.array(fields({ name, expr: compiled(expression, compileInvariant) })).default([]),
-    precondition: choice(['etag', 'none']).default('etag'),
-  },
-  ['query', 'headers', 'upstream'],
+const gatesOwnHeader = headerName.refine(
+  (header) => !isReservedHeader(header) && !ORDINARY_HEADERS.has(header),
+  'the gate cannot add this header',
 );
+// YAML reads `dryRun: true` as a boolean.
+const markerValue = z.preprocess(
+  (value) => (typeof value === 'object' ? value : String(value as string)),
+  z.string().regex(/^[ -~]*$/, 'use printable ASCII'),
+);
+
+const sandbox = fields({
+  mode: choice(['shadow', 'dry-run']),
+  methods: listOf(choice(WRITE_METHODS)).optional(),
+  query: z.record(z.string().min(1), markerValue).default({}),
+  headers: z.record(gatesOwnHeader, markerValue).default({}),
+  upstream: upstreamOrigin.optional(),
+  mayChange: z.array(pointer).optional(),
+  ignore: z.array(pointer).default([]),
+  invariants: z.array(fields({ name, expr: compiled(expression, compileInvariant) })).default([]),
+  precondition: choice(['etag', 'none']).default('etag'),
+}).transform(({ methods, ...rest }) => ({
+  ...rest,
+  // What a POST does to a resource is the upstream's to say.
+  methods:
+    methods ?? WRITE_METHODS.filter((method) => method !== 'POST' || rest.mode === 'dry-run'),
+}));
 
 const delivery = choice(['gate'], 'envoy').optional();
 
@@ -73,12 +88,7 @@ export const realm = fields(
     upstream: upstreamOrigin,
     routeTimeout: timeout.prefault('30s'),
     credential: fields({
-      header: headerName
-        .refine(
-          (header) => !isReservedHeader(header) && !ORDINARY_HEADERS.has(header),
-          'this header cannot carry a credential',
-        )
-        .default('authorization'),
+      header: gatesOwnHeader.default('authorization'),
       prefix: z
         .string()
         .regex(/^[ -~]*$/, 'use printable ASCII')

@@ -36,6 +36,8 @@ export function checkReferences(documents: Documents): void {
       fault(['tenants'], 'with several tenants, list those that may use this realm');
   }
 
+  documents.Realm.forEach(checkSandboxes);
+
   let rules = 0;
   const ruleNames = new Set<string>();
   for (const { spec, fault } of documents.Policy) {
@@ -66,4 +68,24 @@ function checkObligations(rule: Rule, report: Report): void {
   if (rule.limit && rule.actions?.includes('read')) {
     report(['limit'], 'a limit counts writes only: give "read" a rule of its own');
   }
+}
+
+/** A dry run that nothing marks as one would be the real write. */
+function checkSandboxes({ spec, fault }: Document<'Realm'>): void {
+  spec.resources.forEach(({ sandbox }, at) => {
+    if (!sandbox) return;
+    const report = (field: string, message: string): void =>
+      fault(['resources', at, 'sandbox', field], message);
+    const { mode, query, headers, upstream = spec.upstream } = sandbox;
+    const isMarked = Object.keys({ ...query, ...headers }).length > 0 || upstream !== spec.upstream;
+    if (mode === 'dry-run' && !isMarked)
+      report(
+        'mode',
+        'say what makes a request a dry run: "query", "headers" or another "upstream"',
+      );
+    if (mode === 'shadow' && isMarked)
+      report('mode', '"query", "headers" and "upstream" are for the mode dry-run');
+    if (spec.credential && Object.hasOwn(headers, spec.credential.header))
+      report('headers', "one of these is the header of the realm's credential");
+  });
 }

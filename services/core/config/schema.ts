@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { choice, fields, timeout, window } from './fields.ts';
+import { choice, fields, secretName, timeout, window } from './fields.ts';
 import { issuer, principal } from './identity-schema.ts';
 import { realm } from './realm-schema.ts';
 import { rule } from './rule-schema.ts';
-import { listOf, name, oneOrMore, subnet } from './values.ts';
+import { listOf, name, oneOrMore, subnet, webUrl } from './values.ts';
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
@@ -34,13 +34,14 @@ const gateConfig = fields({
   }).prefault({}),
 });
 
-const tenant = fields(
-  {
-    approvalBudget: fields({ units: z.int().min(0), per: window }).optional(),
-    rateLimit: rateLimits.optional(),
-  },
-  ['notify'],
-);
+const tenant = fields({
+  approvalBudget: fields({ units: z.int().min(0), per: window }).optional(),
+  rateLimit: rateLimits.optional(),
+  notify: z
+    .array(fields({ url: webUrl, secret: secretName }))
+    .max(16)
+    .default([]),
+});
 
 export const SPECS = {
   GateConfig: gateConfig,

@@ -1,7 +1,20 @@
+import { UsageError } from '../runtime/usage-error.ts';
 import { readSecret } from './secrets.ts';
 import type { Snapshot } from './snapshot.ts';
 
-/** Throws unless the folder holds every secret that the snapshot names. */
-export function requireSecrets({ realms }: Snapshot, folder: string): void {
+const WEBHOOK_SECRET = /^whsec_([A-Za-z0-9+/]{22,}={0,2})$/;
+
+/** Throws unless the folder holds every secret that the snapshot names, in the form that it needs. */
+export function requireSecrets({ realms, tenants }: Snapshot, folder: string): void {
   for (const { credential } of realms) if (credential) readSecret(folder, credential.secret);
+  for (const { secret } of [...tenants.values()].flatMap(({ notify }) => notify))
+    webhookKey(secret, readSecret(folder, secret));
+}
+
+export function webhookKey(name: string, value: string): Buffer {
+  const [, key] = WEBHOOK_SECRET.exec(value) ?? [];
+  if (key) return Buffer.from(key, 'base64');
+  throw new UsageError(
+    `The secret "${name}" must hold whsec_ and 16 or more bytes in base64. Make one with: echo "whsec_$(openssl rand -base64 32)"`,
+  );
 }

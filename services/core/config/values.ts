@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { RE2JS } from 're2js';
 import { z } from 'zod';
+import { pointerTokens } from '../json/json.ts';
 import { compileJsonSchema } from './json-schema.ts';
 
 /** A value that a function turns into its working form. What the function throws is the message. */
@@ -80,6 +81,13 @@ export const upstreamOrigin = compiled(z.string(), (text) => {
   return url.origin;
 });
 
+export const webUrl = z
+  .string()
+  .refine(
+    (text) => /^https?:\/\/[^/@]+(\/|\?|$)/.test(text) && URL.canParse(text),
+    'write an https:// or http:// URL without a user name',
+  );
+
 /** A URL to which the way is private: HTTPS, or plain HTTP that stays on this machine. */
 export const privateUrl = z.string().refine((text) => {
   if (!URL.canParse(text)) return false;
@@ -96,10 +104,9 @@ export const pattern = compiled(z.string(), (source) => {
 
 /** A JSON pointer, as its tokens. */
 export const pointer = compiled(z.string(), (text) => {
-  if (!/^(\/([^~/]|~[01])*)*$/.test(text))
-    throw new Error('write a JSON pointer, such as /address/city');
-  const tokens = text.split('/').slice(1);
-  return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const tokens = pointerTokens(text);
+  if (!tokens) throw new Error('write a JSON pointer, such as /address/city');
+  return tokens;
 });
 
 export const jsonSchema = compiled(z.record(z.string(), z.unknown()), compileJsonSchema);

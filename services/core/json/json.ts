@@ -22,3 +22,15 @@ export function isJsonObject(value: Json | undefined): value is JsonObject {
   if (typeof value !== 'object' || value === null) return false;
   return !isJsonArray(value) && !(value instanceof HugeNumber);
 }
+
+/** Only an object's own members count: a key may be "constructor". */
+export function memberOf(value: Json | undefined, key: string): Json | undefined {
+  return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+}
+
+/** The tokens of a JSON pointer. Nothing if the text is none. */
+export function pointerTokens(text: string): string[] | undefined {
+  if (!/^(\/|$)/.test(text) || /~(?![01])/.test(text)) return undefined;
+  const tokens = text.split('/').slice(1);
+  return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
+}

@@ -28,6 +28,8 @@ export const PROBLEMS = {
         'control characters, encoded slashes or double encoding.',
       'query-ambiguous': 'Give each query parameter once, in UTF-8, separated by "&".',
       'query-undeclared': 'A write may carry only the query parameters that its resource declares.',
+      'marker-refused':
+        "Leave out the upstream's dry-run marker. The gate rehearses each write itself.",
       'body-unexpected': 'Send GET, HEAD and OPTIONS without a body.',
       'body-invalid': 'Send one JSON value, in UTF-8, with each key once, at most 64 levels deep.',
       'body-ambiguous':
@@ -144,12 +146,20 @@ export const PROBLEMS = {
     reasons: {
       'schema-violation': "The body does not fit the resource's schema. Correct it.",
       'cannot-rehearse':
-        'The sandbox cannot rehearse this write. Check its method, its media type and the case of its keys.',
+        'The sandbox cannot rehearse this write. Check its method, its media type, the case of its keys and the paths of a JSON Patch.',
       'change-not-allowed':
         'The write would change a field that it may not. Change only the allowed fields.',
       'invariant-broken': 'The write would break an invariant. Change the request.',
       'rehearsal-failed':
-        'The resource could not be read for the rehearsal. Nothing was written; try again later.',
+        'The upstream gave no usable answer in the rehearsal. The write was not sent; try again later.',
+      'rehearsal-rejected':
+        'The upstream refused this write in a dry run. Nothing was written; change the request.',
+      'rehearsal-disturbed':
+        'Something else changed the resource during the rehearsal. Nothing was written; try again.',
+      'rehearsal-took-effect':
+        'The upstream carried out the dry run of this write, so it may have taken effect. Do not retry it; tell the operator.',
+      'sandbox-closed':
+        'An earlier dry run on this kind of resource took effect, so none is sent. Ask the operator.',
       'rehearsal-timeout': 'The rehearsal took too long. Nothing was written; try again later.',
     },
   },

@@ -1,5 +1,7 @@
+import type { Sandbox } from '../config/realm-schema.ts';
 import { canonicalJson } from '../json/canonical-json.ts';
 import { isJsonArray, isJsonObject, type Json } from '../json/json.ts';
+import { Refusal } from '../problems/refusal.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 
 /** JSON pointers, as their tokens. `*` stands for any one token, and each covers what lies below. */
@@ -50,9 +52,24 @@ function* differences(
   }
 }
 
+export function isSame(one: Json | undefined, other: Json | undefined): boolean {
+  return differences(one, other, []).next().done === true;
+}
+
 /** Here and below, null is a resource that does not exist. */
 export function differsOutside(before: Json, after: Json, patterns: Patterns): boolean {
   return !differences(before ?? undefined, after ?? undefined, patterns).next().done;
+}
+
+/** A whole resource must say something of the fields that change by themselves, so those are excused. */
+export function requireAllowed(
+  before: Json,
+  after: Json,
+  { mayChange, ignore }: Sandbox,
+  { isWhole = false } = {},
+): void {
+  if (mayChange && differsOutside(before, after, isWhole ? [...mayChange, ...ignore] : mayChange))
+    throw new Refusal('change-not-allowed');
 }
 
 /** Too many to list are given as the one pointer to the whole resource. */

@@ -1,18 +1,15 @@
 import type { Sandbox } from '../config/realm-schema.ts';
-import type { Secrets } from '../config/secrets.ts';
 import type { Json } from '../json/json.ts';
-import { readStrictJson } from '../json/strict-json.ts';
 import { RequestFacts, toCel } from '../policy/facts.ts';
 import { Refusal } from '../problems/refusal.ts';
-import { headerOf } from '../request/answer.ts';
 import { requireInspectable } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
+import type { GateCore } from '../runtime/core.ts';
 import { interruptible } from '../runtime/interrupt.ts';
-import { outgoingHeaders } from '../upstream/headers.ts';
-import { send } from '../upstream/send.ts';
+import { requireAllowed } from './changes.ts';
+import { dryRun, isDryRun, refuseOwnMarker, requireOpen } from './dry-run.ts';
 import { applyToCopy, effectOf } from './shadow.ts';
-
-const MAX_RESOURCE_BYTES = 1024 * 1024;
+import { readState, rehearsalTimeoutMs, type Rehearsal, type State } from './upstream-state.ts';
 
 export interface Rehearsed {
   readonly before: Json;
@@ -21,19 +18,13 @@ export interface Rehearsed {
   readonly etag: string | undefined;
 }
 
-interface Reading {
-  readonly requestId: string;
-  readonly secrets: Secrets;
-  /** May refuse the state that was read, before the write is tried on it. */
-  readonly onRead?: (before: Json) => void;
-}
-
 /** The part of G3 that needs no upstream. */
 export function checkWrite(intent: Intent): void {
   const { schema, sandbox } = intent.resource;
   if (!schema && !sandbox) return;
   const body = intent.body();
   requireInspectable(body);
+  if (sandbox?.mode === 'dry-run') refuseOwnMarker(intent, sandbox);
   const isBareDelete = intent.request.method === 'DELETE' && body.kind === 'none';
   if (schema && !isBareDelete) {
     if (body.kind !== 'json')
@@ -43,7 +34,10 @@ export function checkWrite(intent: Intent): void {
       throw schemaViolation(`${error?.instancePath || 'it'} ${error?.message}`);
     }
   }
-  if (sandbox) effectOf(intent, sandbox);
+  if (!sandbox) return;
+  if (!sandbox.methods.some((method) => method === intent.request.method))
+    throw new Refusal('cannot-rehearse');
+  if (!isDryRun(intent, sandbox)) effectOf(intent);
 }
 
 function watched<T>(
@@ -64,64 +58,43 @@ function schemaViolation(fault: string): Refusal {
   return new Refusal('schema-violation', { detail });
 }
 
-export function rehearsalTimeoutMs({ snapshot, realm }: Intent): number {
-  return Math.min(snapshot.timeouts.sandbox, realm.routeTimeout);
-}
-
-/** Reads the resource and applies the write to a copy. The read must have been recorded already. */
+/**
+ * Finds what the write would make of the resource, and whether it may. It must have been recorded
+ * already. `onRead` may refuse the state that the resource is in.
+ */
 export async function rehearse(
-  intent: Intent,
-  sandbox: Sandbox,
-  reading: Reading,
+  core: GateCore,
+  rehearsal: Rehearsal,
+  onRead: (before: Json) => void = () => {},
 ): Promise<Rehearsed> {
-  const { before, etag, bytes } = await readResource(intent, reading);
-  reading.onRead?.(before);
-  const after = applyToCopy(before, effectOf(intent, sandbox), sandbox);
+  const { intent, sandbox } = rehearsal;
+  const deadline = performance.now() + rehearsalTimeoutMs(intent);
+  if (sandbox.mode === 'dry-run') await requireOpen(core, rehearsal);
+
+  let before: State;
+  let after: Pick<State, 'value' | 'bytes'>;
+  if (isDryRun(intent, sandbox)) {
+    ({ before, after } = await dryRun(core, rehearsal, deadline, ({ value }) => onRead(value)));
+    requireAllowed(before.value, after.value, sandbox, { isWhole: true });
+  } else {
+    before = await readState(core.secrets, rehearsal, deadline);
+    onRead(before.value);
+    const effect = effectOf(intent);
+    const apply = (): Json => applyToCopy(before.value, effect, sandbox);
+    // A patch costs the resource's size for each of its operations.
+    after = {
+      value: effect.kind === 'patch' ? watched(intent, true, 0, apply) : apply(),
+      bytes: 0,
+    };
+  }
+
   if (sandbox.invariants.length > 0) {
     const loops = sandbox.invariants.some(({ expr }) => expr.loops);
-    watched(intent, loops, bytes, () => checkInvariants(intent, sandbox, before, after));
-  }
-  return { before, after, etag };
-}
-
-async function readResource(
-  intent: Intent,
-  { requestId, secrets }: Reading,
-): Promise<Omit<Rehearsed, 'after'> & { bytes: number }> {
-  const { realm, request } = intent;
-  // Without the caller's conditional headers, which could turn the read into a 304 or a part.
-  const headers = outgoingHeaders(
-    intent,
-    requestId,
-    secrets,
-    (name) => name === 'user-agent' || realm.forwardHeaders.includes(name),
-  );
-  const sent = await send({
-    origin: realm.upstream,
-    method: 'GET',
-    target: request.target,
-    headers: headers.set('accept', 'application/json').set('accept-encoding', 'identity'),
-    timeoutMs: rehearsalTimeoutMs(intent),
-    maxAnswerBytes: MAX_RESOURCE_BYTES,
-  });
-  if (sent.kind !== 'answered') {
-    throw new Refusal(
-      sent.kind !== 'too-large' && sent.timedOut ? 'rehearsal-timeout' : 'rehearsal-failed',
+    watched(intent, loops, before.bytes + after.bytes, () =>
+      checkInvariants(intent, sandbox, before.value, after.value),
     );
   }
-  const { answer } = sent;
-  if (answer.status === 404) return { before: null, etag: undefined, bytes: 0 };
-  if (answer.status !== 200) throw new Refusal('rehearsal-failed');
-  const etag = headerOf(answer, 'etag');
-  try {
-    return {
-      before: readStrictJson(answer.body).value,
-      etag: etag?.startsWith('"') ? etag : undefined,
-      bytes: answer.body.length,
-    };
-  } catch {
-    throw new Refusal('rehearsal-failed');
-  }
+  return { before: before.value, after: after.value, etag: before.etag };
 }
 
 function checkInvariants(intent: Intent, { invariants }: Sandbox, before: Json, after: Json): void {

@@ -4,19 +4,28 @@ import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { mediaTypeOf } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
-import { differsOutside } from './changes.ts';
+import { requireAllowed } from './changes.ts';
+import { parseJsonPatch, patchSteps, type JsonPatch } from './json-patch.ts';
 
-/** The media types whose meaning is plain. A JSON Patch, for one, is not a merge. */
+/** The media types whose meaning is plain. A strategic merge patch, for one, is not a merge. */
 const PLAIN_JSON = ['application/json', 'application/merge-patch+json', 'application/vnd.api+json'];
 
-type Effect = { readonly kind: 'replace' | 'merge'; readonly value: Json };
+type Effect =
+  | { readonly kind: 'replace' | 'merge'; readonly value: Json }
+  | { readonly kind: 'patch'; readonly patch: JsonPatch };
 
 /** Refuses a write whose effect the sandbox cannot tell. */
-export function effectOf(intent: Intent, sandbox: Sandbox): Effect {
+export function effectOf(intent: Intent): Effect {
   const { method, headers } = intent.request;
-  if (!sandbox.methods.some((listed) => listed === method)) throw new Refusal('cannot-rehearse');
+
   if (method === 'DELETE') return { kind: 'replace', value: null };
   const body = intent.body();
+  if (
+    body.kind === 'json' &&
+    method === 'PATCH' &&
+    mediaTypeOf(headers) === 'application/json-patch+json'
+  )
+    return { kind: 'patch', patch: parseJsonPatch(body.value) };
   if (body.kind !== 'json' || !PLAIN_JSON.includes(mediaTypeOf(headers)))
     throw new Refusal('cannot-rehearse');
   if (method === 'PUT') return { kind: 'replace', value: body.value };
@@ -25,26 +34,27 @@ export function effectOf(intent: Intent, sandbox: Sandbox): Effect {
 }
 
 /** What the write would make of the resource, if it may. Null is a resource that does not exist. */
-export function applyToCopy(
-  before: Json,
-  { kind, value }: Effect,
-  { mayChange, ignore }: Sandbox,
-): Json {
+export function applyToCopy(before: Json, effect: Effect, sandbox: Sandbox): Json {
+  if (effect.kind === 'patch') return applyPatch(before, effect.patch, sandbox);
+  const { kind, value } = effect;
   if (kind === 'replace') {
-    // A whole resource must say something of the fields that change by themselves.
-    if (mayChange && differsOutside(before, value, [...mayChange, ...ignore]))
-      throw new Refusal('change-not-allowed');
+    requireAllowed(before, value, sandbox, { isWhole: true });
     return value;
   }
   if (respellsKey(before, value)) throw new Refusal('cannot-rehearse');
   // A null removes its field upstream even where the read does not show that field.
-  if (
-    mayChange &&
-    differsOutside(before, mergePatch(before, value, { keepNulls: true }), mayChange)
-  ) {
-    throw new Refusal('change-not-allowed');
-  }
+  requireAllowed(before, mergePatch(before, value, { keepNulls: true }), sandbox);
   return mergePatch(before, value);
+}
+
+/** Each step counts: adding a field and removing it again deletes one that the read does not show. */
+function applyPatch(before: Json, patch: JsonPatch, sandbox: Sandbox): Json {
+  let after = before;
+  for (const next of patchSteps(before, patch)) {
+    requireAllowed(after, next, sandbox);
+    after = next;
+  }
+  return after;
 }
 
 /** Some upstreams would take "Credit" for the resource's "credit", where the copy gains a field. */

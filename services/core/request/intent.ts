@@ -30,6 +30,8 @@ export interface Intent {
   readonly params: ReadonlyMap<string, string>;
   /** The parameters, joined by "/". Empty for a collection. */
   readonly id: string;
+  /** As that of a collection or an action does, to which a POST adds something new. */
+  readonly pathEndsInLiteral: boolean;
   readonly action: Action;
   /** Decoded, so that no other spelling escapes a condition. */
   readonly path: string;
@@ -65,6 +67,7 @@ export function resolveIntent(
     resource,
     params,
     id: [...params.values()].join('/'),
+    pathEndsInLiteral: match.endsInLiteral,
     action,
     path: `/${joinSegments(segments)}`,
     query,

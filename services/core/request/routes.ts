@@ -9,6 +9,7 @@ export type TemplatePart =
 export interface RouteMatch<T> {
   readonly value: T;
   readonly params: ReadonlyMap<string, string>;
+  readonly endsInLiteral: boolean;
 }
 
 interface Route<T> {
@@ -83,7 +84,7 @@ export class Routes<T> {
         params.set(part.name, joinSegments(segments.slice(position)));
       }
     });
-    return { value: route.value, params };
+    return { value: route.value, params, endsInLiteral: route.parts.at(-1)?.kind === 'literal' };
   }
 }
 

@@ -23,14 +23,13 @@ export type ApprovalState = 'pending' | 'approved' | 'denied' | 'expired';
 export interface NewApproval {
   readonly id: string;
   readonly tenant: string;
-  readonly principal: string;
   readonly requirements: readonly Requirement[];
   readonly trail: string;
   readonly sealedPayload: string;
   readonly previewedDigest: string | undefined;
   readonly expiresInMs: number;
-  readonly budget: Charge | undefined;
-  readonly maxPending: number;
+  /** Who is to be notified. */
+  readonly receivers: readonly string[];
 }
 
 interface Applied {
@@ -49,6 +48,9 @@ export interface Moves {
       readonly key: string | undefined;
       /** The approval that this request has been waiting for. */
       readonly joined: string | undefined;
+      readonly principal: string;
+      readonly budget: Charge | undefined;
+      readonly maxPending: number;
       /** Opened if there is none to join. */
       readonly open?: NewApproval;
     };
@@ -134,6 +136,8 @@ export interface Moves {
     result: Applied;
   };
   endTurn: { args: { readonly key: string; readonly signal: string }; result: Applied };
+
+  closeSandbox: { args: { readonly id: string }; result: Applied };
 
   takeTokens: {
     args: {

@@ -30,6 +30,8 @@ export interface Tables {
     attempt_details: string | null;
   };
 
+  closed_sandboxes: { id: string };
+
   approvals: {
     id: string;
     position: string;

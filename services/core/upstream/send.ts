@@ -20,6 +20,11 @@ export type Sent =
   /** `never-sent` is proven: no byte of the request was written. `lost` is everything else. */
   | { readonly kind: 'never-sent' | 'lost'; readonly timedOut: boolean; readonly cause?: Error };
 
+export function statusOf(sent: Sent): number | undefined {
+  if (sent.kind === 'answered') return sent.answer.status;
+  return sent.kind === 'too-large' ? sent.status : undefined;
+}
+
 /** For an operator's log. */
 export function describeFailure(sent: Sent): string {
   if (sent.kind === 'answered') return `it answered ${sent.answer.status}`;

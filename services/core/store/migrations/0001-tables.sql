@@ -129,6 +129,22 @@ create index on approvals (tenant, position);
 create index on approvals (principal) where state = 'pending';
 create index on approvals (expires_at) where state in ('pending', 'approved') and used_by is null;
 
+-- The outbox: a row for each receiver that has yet to hear of an approval.
+create table notifications (
+  approval_id text references approvals,
+  -- The hash of its URL, which may itself be a secret.
+  receiver text,
+  tries integer not null default 0,
+  due_at timestamptz not null default now(),
+  primary key (approval_id, receiver)
+);
+create index on notifications (due_at);
+
+-- Each is the hash of a dry-run sandbox's settings, under which a rehearsal took effect.
+create table closed_sandboxes (
+  id text primary key
+);
+
 create function refuse_change() returns trigger language plpgsql as $$
 begin
   raise exception '% is append-only', tg_table_name;

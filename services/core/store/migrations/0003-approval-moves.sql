@@ -25,25 +25,28 @@ begin
       'expiresInMs', extract(epoch from latest.expires_at - now()) * 1000);
   elsif latest.id = move->>'joined' then
     return jsonb_build_object('state', case when latest.used_by is null then 'expired' else 'used' end);
-  elsif opening is null then
-    return '{"state": "none"}';
   end if;
 
-  if opening ? 'budget' and not charge_fits(opening->'budget') then
+  -- Also before the rehearsal, so that none is run for an approval that cannot be opened.
+  if move ? 'budget' and not charge_fits(move->'budget') then
     return '{"state": "budget-exhausted"}';
-  elsif (opening->'maxPending')::integer <= (
-    select count(*) from approvals where principal = opening->>'principal' and state = 'pending')
+  elsif (move->'maxPending')::integer <= (
+    select count(*) from approvals where principal = move->>'principal' and state = 'pending')
   then
     return '{"state": "too-many-pending"}';
-  elsif opening ? 'budget' then
-    perform take_charge(opening->'budget', opening->>'id');
+  elsif opening is null then
+    return '{"state": "none"}';
+  elsif move ? 'budget' then
+    perform take_charge(move->'budget', opening->>'id');
   end if;
   insert into approvals
     (id, fingerprint, tenant, principal, requirements, trail, sealed_payload, previewed_digest, expires_at)
   values (
-    opening->>'id', move->>'fingerprint', opening->>'tenant', opening->>'principal',
+    opening->>'id', move->>'fingerprint', opening->>'tenant', move->>'principal',
     opening->'requirements', opening->>'trail', decode(opening->>'sealedPayload', 'base64'),
     opening->>'previewedDigest', now() + in_ms(opening->'expiresInMs'));
+  insert into notifications (approval_id, receiver)
+  select distinct opening->>'id', value from jsonb_array_elements_text(opening->'receivers');
   return jsonb_build_object(
     'applied', true, 'state', 'pending', 'id', opening->'id', 'expiresInMs', opening->'expiresInMs');
 end $$;

@@ -78,7 +78,7 @@ begin
     attempt_details = null,
     turn = case when move ? 'holdMs' then turn end,
     deadline = case when turn is not null then now() + in_ms(move->'holdMs') end
-  where key = move->>'key' and attempt = (move->>'attempt')::uuid and state = 'dispatching'
+  where key = move->>'key' and attempt = (move->>'attempt')::uuid and state <> 'settled'
   returning awaited into is_awaited;
   if is_awaited then
     perform pg_notify('norngate', move->>'signal');
@@ -118,4 +118,10 @@ begin
     perform pg_notify('norngate', move->>'signal');
   end if;
   return '{}';
+end $$;
+
+create function close_sandbox(move jsonb) returns jsonb language plpgsql as $$
+begin
+  insert into closed_sandboxes values (move->>'id') on conflict do nothing;
+  return jsonb_build_object('applied', found);
 end $$;

@@ -29,6 +29,7 @@ begin
       when 'settle' then result := settle_key(move);
       when 'release' then result := release_key(move);
       when 'endTurn' then result := end_turn(move);
+      when 'closeSandbox' then result := close_sandbox(move);
       when 'seekApproval' then result := seek_approval(move);
       when 'vote' then result := vote_on_approval(move);
       when 'useGrant' then result := use_grant(move);

@@ -1,0 +1,74 @@
+// The two ways in which an attempt ends: with an outcome, or with its key free again.
+import {
+  allowEntry,
+  refusalEntry,
+  type Entry,
+  type OutcomeFields,
+  type OutcomeStatus,
+} from '../core/ledger/record.ts';
+import { refuse } from '../core/ledger/refuse.ts';
+import { asRefusal, type Refusal } from '../core/problems/refusal.ts';
+import type { Answer } from '../core/request/answer.ts';
+import { sha256Hex } from '../core/runtime/digest.ts';
+import { insist, keepTrying, release, signalOf, type Attempt } from '../core/store/attempt.ts';
+import type { Journal } from '../core/store/journal.ts';
+
+export interface Outcome {
+  readonly outcomeId: string;
+  readonly status: OutcomeStatus;
+  /** Absent if the answer was lost or too large to read. */
+  readonly body?: Buffer;
+  readonly sealedAnswer?: string;
+  /** For a lost answer: how long the upstream may still be working on the write. */
+  readonly holdMs?: number;
+  /** For a write that ran in place of its own rehearsal. */
+  readonly refusal?: Refusal;
+}
+
+/** Stores the answer and records the outcome in one transaction. False if the attempt was over. */
+export async function settle(
+  journal: Journal,
+  attempt: Attempt,
+  outcome: Outcome,
+): Promise<boolean> {
+  const { id, key, turn, salt, trail } = attempt;
+  const { outcomeId, status, body, sealedAnswer, holdMs, refusal } = outcome;
+  const entry: Entry & OutcomeFields = {
+    ...(refusal
+      ? refusalEntry(trail, refusal)
+      : allowEntry(trail, 'arbitration', holdMs === undefined ? null : 'outcome-unknown')),
+    kind: 'outcome',
+    outcomeId,
+    status,
+    billable: status === 'committed',
+    requestDigest: `sha256:${sha256Hex(salt + attempt.digest)}`,
+    responseDigest: body ? `sha256:${sha256Hex(salt, body)}` : null,
+    approvedBy: trail.approvedBy ?? [],
+  };
+  const args = {
+    key,
+    attempt: id,
+    signal: signalOf(attempt),
+    outcomeId,
+    status,
+    sealedAnswer,
+    holdMs,
+  };
+  const { applied } = await journal.move('settle', args, { locks: [key, turn], entry });
+  return applied === true;
+}
+
+export function refuseAndRelease(
+  journal: Journal,
+  attempt: Attempt,
+  error: unknown,
+): Promise<Answer> {
+  const refusal = asRefusal(error, attempt.trail.requestId);
+  if (refusal.reason === 'database-unavailable') {
+    void keepTrying(() => release(journal, attempt, refusalEntry(attempt.trail, refusal)));
+  }
+  const record = async (entry: Entry): Promise<void> => {
+    if (!(await insist(() => release(journal, attempt, entry)))) await journal.record(entry);
+  };
+  return refuse({ record }, attempt.trail, refusal);
+}

@@ -1,0 +1,83 @@
+import { allowEntry } from '../ledger/record.ts';
+import { rehearsalTimeoutMs } from '../rehearsal/upstream-state.ts';
+import type { Intent } from '../request/intent.ts';
+import type { Store } from '../runtime/core.ts';
+import { Lines } from '../runtime/lines.ts';
+import type { Presence } from '../runtime/presence.ts';
+import { LEASE_MARGIN_MS, locksOf, signalOf, type Attempt } from './attempt.ts';
+import type { Charge, Moves } from './moves.ts';
+
+export type Claimed = Moves['claim']['result'];
+
+interface Claimant {
+  readonly intent: Intent;
+  readonly limits: readonly Charge[];
+  readonly replayOnly: boolean;
+  readonly presence: Presence;
+}
+
+const lines = new Lines();
+
+/** Claims the key and the resource, and waits while another has them. `triedAt` is when it last asked. */
+export async function claimInTurn(
+  store: Store,
+  claimant: Claimant,
+  attempt: Attempt,
+): Promise<Claimed & { readonly triedAt: number }> {
+  const { intent, presence } = claimant;
+  const tryClaim = async (triedAt = performance.now()): ReturnType<typeof claimInTurn> => ({
+    ...(await claim(store, claimant, attempt)),
+    triedAt,
+  });
+  const endsAt = performance.now() + intent.snapshot.timeouts.arbitration;
+  let claimed = await tryClaim();
+  const isBlocked = (): boolean =>
+    claimed.state === 'in-flight' || claimed.state === 'resource-busy';
+  if (isBlocked()) {
+    await lines.join(claimed.state === 'in-flight' ? attempt.key : signalOf(attempt), () =>
+      store.signals.until(
+        signalOf(attempt),
+        Math.max(0, endsAt - performance.now()),
+        presence.signal,
+        async () => {
+          claimed = await tryClaim();
+          return !isBlocked();
+        },
+      ),
+    );
+  }
+  return claimed;
+}
+
+/** A rehearsal reaches the upstream too, so its claim carries a record as a dispatch does. */
+export function claim(
+  { journal }: Store,
+  { intent, limits, replayOnly }: Claimant,
+  attempt: Attempt,
+): Promise<Claimed> {
+  const { id, key, digest, salt, turn, grant, trail } = attempt;
+  const rehearses = intent.resource.sandbox !== undefined;
+  return journal.move(
+    'claim',
+    {
+      attempt: id,
+      key,
+      digest,
+      salt,
+      turn,
+      grant,
+      replayOnly,
+      charges: limits.length > 0 ? limits : undefined,
+      to: rehearses ? 'claimed' : 'dispatching',
+      leaseMs:
+        (rehearses ? rehearsalTimeoutMs(intent) : intent.realm.routeTimeout) + LEASE_MARGIN_MS,
+      details: JSON.stringify(attempt),
+    },
+    {
+      locks: locksOf(attempt),
+      entry: rehearses
+        ? allowEntry(trail, 'sandbox', 'rehearsal')
+        : allowEntry(trail, 'arbitration'),
+    },
+  );
+}
