@@ -116,7 +116,7 @@ static_resources:
                                   end: "9223372036854775807"
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -136,7 +136,7 @@ static_resources:
                                     regex: "GET|HEAD|OPTIONS"
                           route:
                             cluster: "upstream/127.0.0.1:9000"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -160,7 +160,7 @@ static_resources:
                             prefix: "/"
                           route:
                             cluster: "upstream/127.0.0.1:9000"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -178,7 +178,7 @@ static_resources:
                             connect_matcher: {}
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -202,7 +202,7 @@ static_resources:
                                   end: "9223372036854775807"
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -222,7 +222,7 @@ static_resources:
                                     regex: "GET|HEAD|OPTIONS"
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -245,7 +245,7 @@ static_resources:
                             prefix: "/"
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -262,7 +262,7 @@ static_resources:
                             connect_matcher: {}
                           route:
                             cluster: "nowhere"
-                            idle_timeout: "214s"
+                            idle_timeout: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"

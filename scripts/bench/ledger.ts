@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Agent, request } from 'undici';
+import type { ShownApproval } from '../../services/asgard/calls/approvals.ts';
 import type { StackInfo } from '../../services/cli/stack/stack.ts';
 import type { LedgerRecord } from '../../services/core/ledger/record.ts';
+import { percentile } from './load.ts';
 
 const CALLS = 21;
 
@@ -35,23 +37,38 @@ export class Ledger {
       const times: number[] = [];
       while (times.length < CALLS) {
         const startedAt = performance.now();
-        await this.#get(path);
+        await this.#call(path);
         times.push(performance.now() - startedAt);
       }
-      medians.push([call, times.toSorted((a, b) => a - b)[Math.floor(CALLS / 2)] ?? NaN]);
+      medians.push([call, percentile(times, 0.5)]);
     }
     return medians;
   }
 
+  async pendingApprovals(cursor = ''): Promise<ShownApproval[]> {
+    const { approvals, nextCursor } = (await this.#call(
+      `/v1/approvals?state=pending&limit=1000${cursor}`,
+    )) as { approvals: ShownApproval[]; nextCursor: string | null };
+    return nextCursor
+      ? [...approvals, ...(await this.pendingApprovals(`&cursor=${nextCursor}`))]
+      : approvals;
+  }
+
+  approve(approvalId: string, token: string): Promise<unknown> {
+    return this.#call(`/v1/approvals/${approvalId}`, '{"decision": "approve"}', token);
+  }
+
   async #first(query: string): Promise<LedgerRecord | undefined> {
-    return ((await this.#get(`/v1/audit?limit=1&${query}`)) as { records: LedgerRecord[] })
+    return ((await this.#call(`/v1/audit?limit=1&${query}`)) as { records: LedgerRecord[] })
       .records[0];
   }
 
-  async #get(path: string): Promise<unknown> {
+  async #call(path: string, json?: string, token = this.#info.adminToken): Promise<unknown> {
     const { statusCode, body } = await request(this.#info.asgard + path, {
       dispatcher: this.#dispatcher,
-      headers: { authorization: `Bearer ${this.#info.adminToken}` },
+      method: json ? 'POST' : 'GET',
+      headers: { token },
+      body: json,
     });
     if (statusCode !== 200) throw new Error(`${path} failed: ${await body.text()}`);
     return body.json();

@@ -31,6 +31,10 @@ export async function runLoad({ port, connections, ms, request, tls }: Load): Pr
   return times;
 }
 
+export function percentile(times: readonly number[], share: number): number {
+  return times.toSorted((a, b) => a - b)[Math.floor(times.length * share)] ?? NaN;
+}
+
 function exchange(
   socket: Socket,
   request: () => string,

@@ -12,9 +12,10 @@ import { say } from '../../services/cli/terminal.ts';
 import { newApiKey } from '../../services/core/identity/api-key.ts';
 import { timeChanges } from './changes.ts';
 import { cpuMicroseconds } from './cpu.ts';
+import { timeHolds } from './holds.ts';
 import { startIssuer } from './issuer.ts';
 import { Ledger } from './ledger.ts';
-import { runLoad } from './load.ts';
+import { percentile, runLoad } from './load.ts';
 import { scenarios, type Scenario } from './scenarios.ts';
 import { gateConfig, SPIFFE_ID, upstreamConfig } from './setup.ts';
 
@@ -68,7 +69,8 @@ await StateFolder.useTemporary(async (state) => {
         cert: readFileSync(svid.cert),
         key: readFileSync(svid.key),
       };
-      for (const scenario of scenarios(apiKey, issuer.tokens, tls)) {
+      const all = scenarios(apiKey, issuer.tokens, tls);
+      for (const scenario of all) {
         const port =
           scenario.records === 0
             ? upstreamPort
@@ -76,12 +78,18 @@ await StateFolder.useTemporary(async (state) => {
         printRow(await measure(stack, ledger, scenario, port));
       }
       say(`\nControl API, median ms, on ${await ledger.size()} records:`);
-      for (const [call, ms] of await ledger.timeCalls())
-        say(`  ${call.padEnd(32)}${ms.toFixed(1)}`);
+      printTimes(await ledger.timeCalls());
+      say('\nHeld requests, ms:');
+      const reads = {
+        ...(all.find(({ name }) => name === 'read') as Scenario),
+        port: Number(new URL(info.gateway).port),
+        ms: measureMs,
+      };
+      printTimes(await timeHolds(info, ledger, reads, apiKey));
       say('\nFrom a saved file to the first request that passes by it, longest ms:');
       for (const crowd of [0, 1000, 10_000]) {
         const ms = await timeChanges(state, info, { ...setup, crowd });
-        say(`  ${`${crowd + 1} rules and principals`.padEnd(32)}${ms.toFixed(0)}`);
+        printTimes([[`${crowd} more rules and principals`, ms]]);
       }
     })
     .finally(() => upstream.stop());
@@ -101,7 +109,7 @@ async function measure(
   const sizeBefore = await ledger.size();
   const cpuBefore = cpuOfParts();
   const startedAt = performance.now();
-  const times = (await runLoad({ ...scenario, port, ms: measureMs })).toSorted((a, b) => a - b);
+  const times = await runLoad({ ...scenario, port, ms: measureMs });
   const seconds = (performance.now() - startedAt) / 1000;
   // Reading the ledger drains the sequencer, so its work is counted. The last reading is a record too.
   const recorded = (await ledger.size()) - sizeBefore - 1;
@@ -110,19 +118,20 @@ async function measure(
     throw new Error(`${times.length} requests (${scenario.name}) left ${recorded} records`);
   }
 
-  const percentile = (share: number): string =>
-    (times[Math.floor(times.length * share)] ?? NaN).toFixed(2);
   const rate = (times.length / seconds).toFixed(0);
   return [
     scenario.name,
     String(scenario.connections),
     rate,
-    percentile(0.5),
-    percentile(0.99),
+    ...[0.5, 0.99].map((share) => percentile(times, share).toFixed(2)),
     ...cpu.map((used) => used.toFixed(0)),
   ];
 }
 
 function printRow([name = '', ...figures]: readonly string[]): void {
   say(`| ${[name.padEnd(16), ...figures.map((figure) => figure.padStart(11))].join(' | ')} |`);
+}
+
+function printTimes(times: readonly [what: string, ms: number][]): void {
+  for (const [what, ms] of times) say(`  ${what.padEnd(36)}${ms.toFixed(1)}`);
 }

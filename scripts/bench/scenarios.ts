@@ -43,6 +43,7 @@ export function scenarios(
     { name: 'write', connections: 1, records: 2, request: write('records', 100) },
     { name: 'write, 256 KiB', connections: 64, records: 2, request: write('records', 256 * 1024) },
     { name: 'write, rehearsed', connections: 64, records: 3, request: write('accounts', 100) },
+    { name: 'write, dry run', connections: 64, records: 3, request: write('apps', 100) },
     { name: 'replay', connections: 64, records: 1, request: write('records', 100, () => 0) },
   ];
 }

@@ -4,6 +4,10 @@ import { apiKeyHash } from '../../services/core/identity/api-key.ts';
 
 export const SPIFFE_ID = 'spiffe://bench.example/agent';
 
+/** Enough for 2,000 pending approvals. */
+export const ASKERS = 40;
+export const askerKey = (at: number): string => `asker-${at}`;
+
 export interface Setup {
   readonly upstreamPort: number;
   readonly issuerUrl: string;
@@ -22,8 +26,10 @@ export function gateConfig({
   crowd = 0,
 }: Setup): string {
   const others = Array.from({ length: crowd }, (_, at) => `other-${at}`);
+  const askers = Array.from({ length: ASKERS }, (_, at) => askerKey(at));
   const specs = {
     GateConfig: {
+      timeouts: { approval: '5m' },
       ingress: { rateLimit: { unit: 'principal', tokens: 1e9, refillPerSecond: 1e9 } },
     },
     Tenant: {},
@@ -46,6 +52,8 @@ export function gateConfig({
       credential: { prefix: 'Bearer ', secret: 'token' },
       resources: [
         { type: 'record', path: '/records/{id}' },
+        { type: 'refund', path: '/refunds/{id}' },
+        { type: 'app', path: '/apps/{id}', sandbox: { mode: 'dry-run', query: { dryRun: 'All' } } },
         {
           type: 'account',
           path: '/accounts/{id}',
@@ -62,6 +70,7 @@ export function gateConfig({
     Policy: {
       rules: [
         { name: 'work', effect: 'allow', roles: ['agent'], when: 'principal.tenant == "bench"' },
+        { name: 'ask', effect: 'allow', resources: ['refund'], approval: { approvers: ['agent'] } },
         ...others.map((name) => ({
           name,
           effect: 'allow',
@@ -75,7 +84,7 @@ export function gateConfig({
     stringify({ apiVersion: 'norngate.io/v1', kind, metadata: { name }, spec });
   return [
     ...Object.entries(specs).map(([kind, spec]) => document(kind, 'bench', spec)),
-    ...others.map((name) =>
+    ...[...others, ...askers].map((name) =>
       document('Principal', name, { tenant: 'bench', apiKeys: [apiKeyHash(name)] }),
     ),
   ].join('---\n');

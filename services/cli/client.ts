@@ -23,6 +23,7 @@ class Refused extends UsageError {
 /** The control API, at `--url` or on a local stack. */
 export class Client {
   readonly isLocalStack: boolean;
+  readonly isStackAdmin: boolean;
   readonly #origin: string;
   readonly #token: string;
   readonly #dispatcher: Agent;
@@ -38,6 +39,7 @@ export class Client {
     const token = options.token ?? (process.env.NORNGATE_TOKEN || local?.adminToken);
     if (!token) throw new UsageError('Give --token, or set NORNGATE_TOKEN.');
     const ca = options.ca ?? local?.ca ?? (NORNGATE_CA || undefined);
+    this.isStackAdmin = token === local?.adminToken;
     this.isLocalStack = local !== undefined;
     this.#origin = origin.replace(/(\/v1)?\/*$/, '');
     this.#token = token.trim();

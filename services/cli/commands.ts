@@ -4,7 +4,7 @@ import { loadConfig } from '../core/config/load.ts';
 import { apiKeyHash, newApiKey } from '../core/identity/api-key.ts';
 import type { ClientOptions } from './client.ts';
 import { databaseUrl } from './settings.ts';
-import { printable, say } from './terminal.ts';
+import { printable, say, sayJson } from './terminal.ts';
 
 export function validateConfig(path: string): void {
   const { hash, realms, rules } = loadConfig(path);
@@ -37,7 +37,7 @@ export async function applyConfig(path: string, options: ClientOptions): Promise
   const { Client } = await import('./client.ts');
   const client = new Client(options);
   const applied = await client.call<Applied>('/v1/config', text);
-  if (options.output === 'json') return say(JSON.stringify(applied));
+  if (options.output === 'json') return sayJson(applied);
   const { snapshot, previous, envoyChanged } = applied;
   say(`Snapshot ${snapshot} ${snapshot === previous ? 'was already' : 'is'} in force.`);
   if (envoyChanged && !client.isLocalStack) {

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { packageFile } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
+import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
 import type { ExplainOptions } from './policy/explain.ts';
@@ -14,6 +15,7 @@ import { printable } from './terminal.ts';
 import type { UpOptions } from './up.ts';
 
 const MAX_REPLICAS = 16;
+const MAX_LISTED = 1000;
 
 const { version, description } = JSON.parse(
   readFileSync(packageFile('package.json'), 'utf8'),
@@ -27,7 +29,7 @@ program
   .option('--config <path>', 'a YAML file, or a folder of them (default: the example)')
   .option('--secrets <dir>', 'the folder of secrets (default: secrets/ beside the configuration)')
   .option('--state-dir <dir>', 'keys, database and logs (default: ~/.local/state/norngate)')
-  .option('--replicas <n>', 'how many gates to run', parseReplicas, 1)
+  .option('--replicas <n>', 'how many gates to run', countUpTo(MAX_REPLICAS), 1)
   .option('--random-ports', 'move every port; stack.json says where')
   .action(async (options: UpOptions) => (await import('./up.ts')).up(options));
 
@@ -95,6 +97,31 @@ policy
     if (!(await import('./policy/explain.ts')).explainPolicy(options)) process.exitCode = 1;
   });
 
+const approvals = program.command('approvals').description('list, show and decide approvals');
+const approvalCommands = (): Promise<typeof import('./approvals/commands.ts')> =>
+  import('./approvals/commands.ts');
+asClient(approvals.command('list', { isDefault: true }))
+  .description('list those that you may see, newest first')
+  .addOption(
+    new Option('--state <state>')
+      .choices(['pending', 'approved', 'denied', 'expired', 'all'])
+      .default('pending'),
+  )
+  .option('--limit <n>', 'how many', countUpTo(MAX_LISTED), 50)
+  .action(async (options: ListOptions) => (await approvalCommands()).listApprovals(options));
+asClient(approvals.command('show <approval-id>'))
+  .description('show the request, and the difference that it would make')
+  .action(async (id: string, options: ClientOptions) =>
+    (await approvalCommands()).showApproval(id, options),
+  );
+for (const decision of ['approve', 'deny'] as const) {
+  asClient(approvals.command(`${decision} <approval-id>`))
+    .description(decision === 'approve' ? 'vote for it' : 'refuse it for good')
+    .action(async (id: string, options: ClientOptions) =>
+      (await approvalCommands()).decideApproval(id, decision, options),
+    );
+}
+
 program
   .command('svid <spiffe-id>')
   .description("write svid.pem and svid-key.pem, signed by a stack's development CA")
@@ -149,9 +176,11 @@ function outputOption(): Option {
   return new Option('--output <format>').choices(['table', 'json']).default('table');
 }
 
-function parseReplicas(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_REPLICAS) return Number(text);
-  throw new InvalidArgumentError(`Use 1 to ${MAX_REPLICAS}.`);
+function countUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use 1 to ${most}.`);
+  };
 }
 
 /** 1 is a negative answer, and 2 a wrong call. */

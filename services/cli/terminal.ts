@@ -1,11 +1,40 @@
 import { styleText } from 'node:util';
 
-/** Text from a file or a request must not steer the terminal. */
+/** Text from a file or a request must not steer the terminal, hide, or turn the line around. */
 export function printable(text: string): string {
-  return text.replaceAll(
-    /[^\P{Cc}\n]/gu,
-    (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  );
+  return text.replaceAll(/[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => {
+    const hex = (char.codePointAt(0) ?? 0).toString(16);
+    return hex.length > 2 ? `\\u{${hex}}` : `\\x${hex.padStart(2, '0')}`;
+  });
+}
+
+/** The same, for text that must not start a line of its own either. */
+export function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', '\\n');
+}
+
+/** The cells must be printable already. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const widths =
+    rows[0]?.map((_cell, at) => Math.max(...rows.map((row) => row[at]?.length ?? 0))) ?? [];
+  return rows
+    .map((row) =>
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+export function sayJson(value: unknown): void {
+  // JSON leaves these as they are, and a terminal acts on them.
+  const escape = (char: string): string =>
+    char
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join('');
+  say(JSON.stringify(value, null, 2).replaceAll(/[\x7f-\x9f\p{Cf}]/gu, escape));
 }
 
 export function say(text = ''): void {

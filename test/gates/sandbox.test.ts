@@ -70,6 +70,8 @@ beforeAll(async () => {
 });
 
 const patch = (path, body, options) => stack.write(path, body, { method: 'PATCH', ...options });
+const jsonPatch = (path, operations) =>
+  patch(path, operations, { headers: { 'content-type': 'application/json-patch+json' } });
 
 test.each([
   ['a body off its schema', 'schema-violation', () => stack.write('/orders', { email: 'nobody' })],
@@ -85,9 +87,61 @@ test.each([
     () => stack.write('/accounts/1', { credit: 1 }),
   ],
   [
-    'a JSON Patch',
+    'a strategic merge patch',
     'cannot-rehearse',
-    () => patch('/accounts/1', [], { headers: { 'content-type': 'application/json-patch+json' } }),
+    () =>
+      patch(
+        '/accounts/1',
+        {},
+        { headers: { 'content-type': 'application/strategic-merge-patch+json' } },
+      ),
+  ],
+  ...[
+    [
+      'a JSON Patch outside mayChange',
+      'change-not-allowed',
+      { op: 'replace', path: '/owner', value: 'me' },
+    ],
+    [
+      'a JSON Patch that moves a field away',
+      'change-not-allowed',
+      { op: 'move', from: '/owner', path: '/cards/a/label' },
+    ],
+    [
+      'a JSON Patch that hides a step',
+      'change-not-allowed',
+      { op: 'add', path: '/hidden', value: 1 },
+      { op: 'remove', path: '/hidden' },
+    ],
+    [
+      'a JSON Patch against an invariant',
+      'invariant-broken',
+      { op: 'replace', path: '/credit', value: 999 },
+    ],
+    [
+      'a JSON Patch whose test fails',
+      'cannot-rehearse',
+      { op: 'test', path: '/owner', value: 'guess' },
+    ],
+    ['a JSON Patch on a missing field', 'cannot-rehearse', { op: 'remove', path: '/missing' }],
+    [
+      'a JSON Patch on a field in another case',
+      'cannot-rehearse',
+      { op: 'add', path: '/Credit', value: 999 },
+    ],
+  ].map(([name, reason, ...operations]) => [
+    name,
+    reason,
+    () => jsonPatch('/accounts/1', operations),
+  ]),
+  [
+    'a JSON Patch that doubles without end',
+    'cannot-rehearse',
+    () =>
+      jsonPatch(
+        '/notes/1',
+        Array.from({ length: 60 }, (_, at) => ({ op: 'copy', from: '', path: `/${at}` })),
+      ),
   ],
   ['a change to another field', 'change-not-allowed', () => patch('/accounts/1', { owner: 'me' })],
   [
@@ -191,6 +245,14 @@ test.each([
   ],
   ['a null for a field that is null', () => patch('/accounts/1', { closedAt: null })],
   ['a new resource', () => stack.write('/accounts/new', { credit: 500 }, { method: 'PUT' })],
+  [
+    'a JSON Patch',
+    () =>
+      jsonPatch('/accounts/1', [
+        { op: 'test', path: '/credit', value: 100 },
+        { op: 'replace', path: '/cards/a/label', value: 'y' },
+      ]),
+  ],
 ])('%s passes', async (_name, request) => {
   expect((await request()).status).toBe(200);
 });

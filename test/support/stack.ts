@@ -9,15 +9,19 @@ import { startNorngate, tempFolder } from './processes.ts';
 import { startUpstream } from './upstream.ts';
 import { times, until } from './wait.ts';
 
-export function configFile(documents) {
-  const files = { 'norngate.yaml': toYaml(documents), 'secrets/token': `${UPSTREAM_TOKEN}\n` };
+export function configFile(documents, secrets = {}) {
+  const files = {
+    ...Object.fromEntries(Object.entries(secrets).map(([name, text]) => [`secrets/${name}`, text])),
+    'norngate.yaml': toYaml(documents),
+    'secrets/token': `${UPSTREAM_TOKEN}\n`,
+  };
   return join(tempFolder(files), 'norngate.yaml');
 }
 
 /** The built product on the tests' usual configuration, in front of an upstream of its own. */
-export async function startStack({ replicas, env, ...parts } = {}) {
+export async function startStack({ replicas, env, secrets, ...parts } = {}) {
   const upstream = await startUpstream();
-  const config = configFile(configuration(upstream.url, parts));
+  const config = configFile(configuration(upstream.url, parts), secrets);
   return Object.assign(await up(['--config', config], { replicas, env }), { upstream, config });
 }
 

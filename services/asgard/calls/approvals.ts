@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
 import type { Trail } from '../../core/ledger/record.ts';
+import type { Requirement } from '../../core/policy/evaluate.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import type { ApprovalPayload } from '../../core/store/approval-payload.ts';
+import type { Vote } from '../../core/store/moves.ts';
 import { readsPayloadsOf } from '../access.ts';
 import {
   approvalInTenant,
@@ -22,6 +24,22 @@ const listQuery = z.strictObject({
   ...pageInput,
 });
 const decisionBody = z.strictObject({ decision: z.enum(['approve', 'deny']) });
+
+export interface ShownApproval {
+  readonly approvalId: string;
+  readonly state: Approval['state'];
+  readonly used: boolean;
+  readonly createdAt: string;
+  readonly expiresAt: string;
+  readonly requirements: readonly Omit<Requirement, 'expiresInMs'>[];
+  readonly votes: readonly Omit<Vote, 'rules'>[];
+  readonly request: Pick<
+    Trail,
+    'requestId' | 'tenant' | 'principal' | 'realm' | 'resource' | 'action'
+  > &
+    Partial<ApprovalPayload['request']>;
+  readonly preview: ApprovalPayload['preview'];
+}
 
 export const listApprovals: Call = {
   action: 'approval.list',
@@ -94,15 +112,15 @@ async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Prom
   return one as object;
 }
 
-function shown(approval: Approval, payload: ApprovalPayload | undefined): object {
+function shown(approval: Approval, payload: ApprovalPayload | undefined): ShownApproval {
   const { id, tenant, principal } = approval;
   const { requestId, realm, resource, action } = JSON.parse(approval.trail) as Trail;
   return {
     approvalId: id,
     state: approval.state,
     used: approval.used_by !== null,
-    createdAt: approval.created_at,
-    expiresAt: approval.expires_at,
+    createdAt: approval.created_at.toISOString(),
+    expiresAt: approval.expires_at.toISOString(),
     requirements: approval.requirements.map(({ rule, approvers, quorum }) => ({
       rule,
       approvers,

@@ -1,5 +1,5 @@
 import type { Issuer } from '../config/directory.ts';
-import { isJsonArray, isJsonObject, type Json, type JsonObject } from '../json/json.ts';
+import { isJsonArray, memberOf, type Json, type JsonObject } from '../json/json.ts';
 import { readStrictJson } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import type { Principal } from './caller.ts';
@@ -42,10 +42,7 @@ export function principalOfClaims(issuer: Issuer, payload: Buffer): Principal {
 function claimAt(claims: JsonObject, name: string | undefined): Json | undefined {
   if (name === undefined) return undefined;
   const steps = Object.hasOwn(claims, name) ? [name] : name.split('.');
-  return steps.reduce<Json | undefined>(
-    (value, step) => (isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined),
-    claims,
-  );
+  return steps.reduce<Json | undefined>(memberOf, claims);
 }
 
 /** Only scopes are split at spaces: a group may have one in its name. */

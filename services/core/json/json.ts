@@ -28,6 +28,15 @@ export function memberOf(value: Json | undefined, key: string): Json | undefined
   return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
 
+export const ARRAY_INDEX = /^(0|[1-9]\d*)$/;
+
+/** One step of a JSON pointer. */
+export function childOf(value: Json | undefined, token: string): Json | undefined {
+  return isJsonArray(value) && ARRAY_INDEX.test(token)
+    ? value[Number(token)]
+    : memberOf(value, token);
+}
+
 /** The tokens of a JSON pointer. Nothing if the text is none. */
 export function pointerTokens(text: string): string[] | undefined {
   if (!/^(\/|$)/.test(text) || /~(?![01])/.test(text)) return undefined;

@@ -2,7 +2,14 @@
 // take a big number or a "constructor" key for something else.
 import { z } from 'zod';
 import { canonicalJson } from '../json/canonical-json.ts';
-import { isJsonArray, isJsonObject, memberOf, pointerTokens, type Json } from '../json/json.ts';
+import {
+  ARRAY_INDEX,
+  childOf,
+  isJsonArray,
+  isJsonObject,
+  pointerTokens,
+  type Json,
+} from '../json/json.ts';
 import { foldCase, MAX_DEPTH } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { isSame } from './changes.ts';
@@ -10,7 +17,6 @@ import { isSame } from './changes.ts';
 const MAX_OPERATIONS = 1000;
 /** Each copy can double a document's size, and its depth. */
 const MAX_COPIED_BYTES = 1024 * 1024;
-const INDEX = /^(0|[1-9]\d*)$/;
 
 const pointer = z.string().transform(pointerTokens).pipe(z.array(z.string()).max(MAX_DEPTH));
 const value = z.custom<Json>((given) => given !== undefined);
@@ -79,11 +85,8 @@ function depthOf(json: Json): number {
 }
 
 function valueAt(document: Json, path: Path): Json {
-  return path.reduce((parent, token) => {
-    const child =
-      isJsonArray(parent) && INDEX.test(token) ? parent[Number(token)] : memberOf(parent, token);
-    return child === undefined ? cannot() : child;
-  }, document);
+  const found = path.reduce<Json | undefined>(childOf, document);
+  return found === undefined ? cannot() : found;
 }
 
 function edit(
@@ -97,7 +100,7 @@ function edit(
     return edit(parent, [token], 'replace', edit(valueAt(parent, [token]), rest, op, given));
   if (op !== 'add') valueAt(parent, [token]);
   if (isJsonArray(parent)) {
-    const at = token === '-' ? parent.length : INDEX.test(token) ? Number(token) : Infinity;
+    const at = token === '-' ? parent.length : ARRAY_INDEX.test(token) ? Number(token) : Infinity;
     if (at > parent.length) cannot();
     return parent.toSpliced(at, op === 'add' ? 0 : 1, ...(op === 'remove' ? [] : [given]));
   }

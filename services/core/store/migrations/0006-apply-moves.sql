@@ -38,7 +38,7 @@ begin
       when 'applySnapshot' then result := apply_snapshot(move);
     end case;
     results := results || result;
-    if (result->'applied')::boolean then
+    if (result->'applied')::boolean and move ? 'entry' then
       entries := entries || (move->>'entry');
     end if;
   end loop;

@@ -1,0 +1,90 @@
+// An agent wrote much of what is shown here, and a person decides by it. None of it is cut short.
+import type { ShownApproval } from '../../asgard/calls/approvals.ts';
+import { childOf, pointerTokens, type Json } from '../../core/json/json.ts';
+import { oneLine, printable, styled, table } from '../terminal.ts';
+
+export function listOf(approvals: readonly ShownApproval[]): string {
+  const rows = approvals.map(({ approvalId, state, expiresAt, request }) => [
+    approvalId,
+    state,
+    state === 'pending' ? timeLeft(expiresAt) : '',
+    ...[request.principal, request.action, request.realm, request.resource].map((text) =>
+      oneLine(text ?? ''),
+    ),
+  ]);
+  return table([
+    ['APPROVAL', 'STATE', 'LEFT', 'PRINCIPAL', 'ACTION', 'REALM', 'RESOURCE'],
+    ...rows,
+  ]);
+}
+
+export function standingOf({ state, used, expiresAt }: ShownApproval): string {
+  if (state === 'pending') return `pending, with ${timeLeft(expiresAt)} left for its quorum`;
+  return state === 'approved' && used ? 'approved and used' : state;
+}
+
+export function describeApproval(approval: ShownApproval): string {
+  const { approvalId, request, requirements, votes, preview } = approval;
+  const {
+    principal,
+    action,
+    resource,
+    realm,
+    method,
+    path,
+    query,
+    headers = {},
+    body,
+    bodyEncoding,
+  } = request;
+  const facts = [
+    ['approval', `${approvalId}, ${standingOf(approval)}`],
+    ['asks', `${principal} to ${action} ${resource} in ${realm}`],
+    ...requirements.map(({ rule, quorum, approvers }) => [
+      'needs',
+      `${quorum} of ${approvers.join(' or ')}, by rule ${rule}`,
+    ]),
+    ...votes.map(({ approver, decision, at }) => ['vote', `${approver}: ${decision}, ${at}`]),
+    [
+      'request',
+      method
+        ? `${method} ${path}${query ? `?${query}` : ''}`
+        : 'shown to its approvers and to auditors only',
+    ],
+    ...Object.entries(headers).flatMap(([name, value]) =>
+      value ? [['header', `${name}: ${value}`]] : [],
+    ),
+  ];
+  const parts = [table(facts.map((row) => row.map(oneLine)))];
+  if (body) {
+    // The bar keeps a body's lines from passing for ours.
+    const lines = printable(body).replaceAll(/^/gm, '  | ');
+    parts.push(
+      `${styled('bold', bodyEncoding === 'base64' ? 'Body, in base64' : 'Body')}\n${lines}`,
+    );
+  }
+  if (preview) parts.push(`${styled('bold', 'Change')}\n${difference(preview) || '  none'}`);
+  return parts.join('\n\n');
+}
+
+function difference({ before, after, changed }: NonNullable<ShownApproval['preview']>): string {
+  const line = (sign: '-' | '+', state: Json, pointer: string): string[] => {
+    const value = valueAt(state ?? undefined, pointer);
+    if (value === undefined) return [];
+    const text = oneLine(`${sign} ${pointer || '(all of it)'}: ${JSON.stringify(value)}`);
+    return [`  ${styled(sign === '-' ? 'red' : 'green', text)}`];
+  };
+  return changed
+    .flatMap((pointer) => [...line('-', before, pointer), ...line('+', after, pointer)])
+    .join('\n');
+}
+
+function valueAt(state: Json | undefined, pointer: string): Json | undefined {
+  return (pointerTokens(pointer) ?? []).reduce(childOf, state);
+}
+
+function timeLeft(expiresAt: string): string {
+  const seconds = Math.max(0, Math.floor((Date.parse(expiresAt) - Date.now()) / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
+}
