@@ -10,6 +10,7 @@ const FACTS = {
     "amount":50, "half":0.5, "index":1, "list":[10,20], "nothing":null, "constructor":1,
     "big":9007199254740993, "safe":9007199254740991, "two":2, "vague":9007199254740993.0,
     "bigs":[9007199254740993], "holder":{"n":9007199254740993}, "mixed":[1,"a"],
+    "typed":{"$typeName":"google.protobuf.DoubleValue","value":1}, "many":[${'0,'.repeat(50_000)}0],
     "text":"${'a'.repeat(50_000)}!"}}`),
 };
 const holds = (source) =>
@@ -35,6 +36,14 @@ test.each([
   'timestamp("2030-03-31T01:30:00Z").getHours("Europe/Berlin") == 3',
   '$.list.all(x, $.list.exists(y, y == x) && x >= 10) && [1].all(request, request == 1)',
   'true == (1 < 2)',
+  'duration("2.5s").getMilliseconds() == 500',
+  '$.typed.value == 1 && type($.typed) == map && ($.AMOUNT > 1 || $.vague > 1 || true)',
+  '$.many.map(x, x + 1).filter(x, x == 1).all(x, x > 0) && $.many.map(x, x)[0] == 0',
+  '[[1].map(x, x)].all(l, l + [2] == [1, 2] && l + [3] == [1, 3] && l == [1])',
+  '"😀ab".substring(1, 2) == "a" && "😀a".split("") == ["😀", "a"]',
+  'timestamp(86400) == timestamp("1970-01-02T00:00:00Z")',
+  'timestamp("2030-07-01T00:30:00Z").getDayOfYear("Europe/Berlin") == 181',
+  '[0X1F].all(trueish, trueish == 31) // a comment at the end',
 ])('%s', (source) => {
   expect(holds(source)).toBe(true);
 });
@@ -54,8 +63,18 @@ test.each([
   ['$.list[$.half] == 10', 'an index of type double'],
   ['int("") == 0', 'cannot be read as int'],
   ['double("NaN") > 1', 'cannot be read as double'],
-  ['timestamp("2030-02-30T00:00:00Z").getMonth() == 2', 'no RFC 3339 timestamp'],
-  ['duration("1s").getMilliseconds() == 0', 'does not take (duration)'],
+  ['timestamp("2030-02-30T00:00:00Z").getMonth() == 2', 'cannot be read as timestamp'],
+  ['duration("") == duration("0s")', 'cannot be read as duration'],
+  ['duration($.big) > duration("0s")', 'do not convert'],
+  ['int(dyn(duration("1s"))) == 1', 'do not convert'],
+  ['$.list[dyn(true)] == 20', 'an index of type bool'],
+  ['dyn(timestamp(1)).seconds == 1', 'cannot have the field'],
+  ['!has($.amount.admin)', 'double cannot have the field "admin"'],
+  ['!has($.AMOUNT)', 'another case'],
+  ['dyn(!!$.amount) == 50', 'no matching overload'],
+  ['{$.index: 1}[1] == 1', 'unsupported key type'],
+  ['"abc".substring($.half) == "abc"', 'no such substring'],
+  ['$.big > 9007199254740992.0', '2^53'],
   ['!has($.list.admin)', 'list cannot have the field "admin"'],
   ['$.AMOUNT > 1', 'another case'],
   ['$.absent > 1', 'no such key: absent'],
@@ -76,8 +95,17 @@ test.each([
   ['request.body.a == 1 < 2', 'put brackets around'],
   ['request.body.a == (1) in [1]', 'put brackets around'],
   ['request.body.n == 1u', 'not supported'],
+  ['request.body.n in [-1e18]', 'beyond 2^53'],
+  ['uint(request.body.n) > uint(1)', 'unknown function "uint"'],
+  ['request.path.indexOf("a") == 1', 'unknown function "indexOf"'],
+  ['request.path.split("/", 2) == []', 'this many arguments'],
+  ['_has(request.body, "a")', 'unknown function "_has"'],
 ])('%s is refused at load', (source, message) => {
   expect(() => compileCondition(source)).toThrow(message);
+});
+
+test('an expression that nests too deeply to be planned is refused at load', () => {
+  expect(() => compileCondition(`${'1 + '.repeat(1000)}1 > 0`)).toThrow('call stack');
 });
 
 test('a condition knows which of the costly inputs it needs', () => {

@@ -1,9 +1,16 @@
 // The official CEL cases, through the compiler that conditions use.
+import { isCelList, isCelMap, isCelType } from '@bufbuild/cel';
 import { tests } from '@bufbuild/cel-spec/testdata/conformance.js';
 import { expect, test } from '@jest/globals';
 import { compiler } from '../../services/core/policy/condition.ts';
 
-const compile = compiler({ bound: 'dyn' }, [], (value) => value);
+const compile = compiler({ bound: 'dyn' }, [], plain);
+
+function plain(value) {
+  if (isCelList(value)) return Array.from(value, plain);
+  if (isCelMap(value)) return new Map(Array.from(value, ([key, each]) => [key, plain(each)]));
+  return isCelType(value) ? Symbol.for(value.name) : value;
+}
 
 /** What docs/policies.md leaves out, by a case's id or its expression. Each fails or is right. */
 const LEFT_OUT = {
@@ -18,12 +25,11 @@ const LEFT_OUT = {
   'qualified and quoted names': { id: /^namespace\/|qualified_identifier|quoted_map_fields/ },
   'what does not type-check': { unchecked: true },
   'doubles beyond 2^53': {
-    id: /(big|small)_(lossy_)?double|^conversions\/(double\/(int_(m.._exact|range)|string_exp_pos_pos)|int\/double_big)/,
+    id: /(big|small)_(lossy_)?double|fp_overflow|^conversions\/(double\/(int_(m.._exact|range)|string_exp_pos_pos)|int\/double_big)/,
   },
   'a leading point': { expr: /^\.\d/ },
   'has() on what is no chain of fields': { expr: /^has\(\{/ },
   'numbers with an empty literal list': { expr: /^\[\]\.\w+\(|^\d+ in \[\]/ },
-  'some conversions of time': { expr: /^(string|timestamp|duration)\((timestamp|duration)\(/ },
   'a duration before a timestamp': { expr: /^duration\([^)]*\) \+ timestamp/ },
 };
 
@@ -93,14 +99,14 @@ const byId = (cases, result) => cases.map((each) => [each.id, result(each)]);
 test('every case of a documented feature passes', () => {
   const documented = runnable.filter((each) => !isLeftOut(each));
   expect(byId(documented, run)).toEqual(byId(documented, expectedOf));
-  expect([all.length, runnable.length, documented.length]).toEqual([2344, 2233, 709]);
+  expect([all.length, runnable.length, documented.length]).toEqual([2344, 2233, 712]);
 });
 
 test('a feature that is left out is refused or fails, and never gives a wrong value', () => {
   const leftOut = runnable.filter(isLeftOut);
   const answered = leftOut.filter((each) => 'value' in run(each));
   expect(byId(answered, run)).toEqual(byId(answered, expectedOf));
-  expect([leftOut.length, answered.length]).toEqual([1524, 15]);
+  expect([leftOut.length, answered.length]).toEqual([1521, 15]);
 });
 
 test.each(Object.keys(DELIBERATE))('%s differs on purpose', (id) => {

@@ -1,7 +1,7 @@
 import { Environment } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
-import { plan, type Facts, type Scope, type Variables } from './cel/plan.ts';
-import { exactly, truth, typeOf } from './cel/values.ts';
+import { evaluator, exactly, typeOf, type Facts } from './cel/evaluator.ts';
+import { spell, type Scope, type Variables } from './cel/spell.ts';
 
 export type { Facts };
 
@@ -60,7 +60,14 @@ const MORE_OPERATORS = [
   'double in list<int>',
   'int in list<double>',
 ];
-const MORE_FUNCTIONS = ['matches(string, string): bool', 'int(google.protobuf.Timestamp): int'];
+const MORE_FUNCTIONS = [
+  'matches(string, string): bool',
+  'int(google.protobuf.Timestamp): int',
+  'string(google.protobuf.Timestamp): string',
+  'string(google.protobuf.Duration): string',
+  'timestamp(google.protobuf.Timestamp): google.protobuf.Timestamp',
+  'duration(google.protobuf.Duration): google.protobuf.Duration',
+];
 
 export const compileCondition = compiler(REQUEST, ['bool'], truth);
 export const compileInvariant = compiler(INVARIANT, ['bool'], truth);
@@ -68,6 +75,11 @@ export const compileSum = compiler(REQUEST, ['int', 'double'], (value) => {
   if (typeof value === 'number' || typeof value === 'bigint') return exactly(value);
   throw new TypeError(`this gives ${typeOf(value)}, where a number is needed`);
 });
+
+function truth(value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw new TypeError(`this gives ${typeOf(value)}, where bool is needed`);
+}
 
 /** Compiles expressions of one of `types`, or of any type if none is listed. */
 export function compiler<T>(
@@ -79,7 +91,7 @@ export function compiler<T>(
   const compile = (source: string): Condition<T> => {
     const expression = checker.parse(source);
     const scope: Scope = { variables, loopVariables: [], reads: new Set(), loops: new Set() };
-    const step = plan(expression.ast, scope);
+    const run = evaluator(spell(expression.ast, scope));
     const { error, type = '' } = expression.check();
     if (error) throw error;
     if (types.length > 0 && type !== 'dyn' && !types.includes(type))
@@ -90,7 +102,7 @@ export function compiler<T>(
       readsBody: reads.has('request') || reads.has('request.body'),
       readsQuery: reads.has('request') || reads.has('request.query'),
       loops: loops.size > 0 && [...reads].some((name) => CALLERS_INPUT.test(name)),
-      evaluate: (facts) => require(step(facts, [])),
+      evaluate: (facts) => require(run(facts)),
     };
   };
   const cache = new LRUCache<string, Condition<T>>({

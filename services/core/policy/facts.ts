@@ -1,3 +1,4 @@
+import { timestampFromDate } from '@bufbuild/protobuf/wkt';
 import type { Principal } from '../identity/caller.ts';
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from '../json/json.ts';
 import { foldCase, readStrictJson } from '../json/strict-json.ts';
@@ -6,7 +7,6 @@ import { requireInspectable } from '../request/body.ts';
 import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
 import type { Intent } from '../request/intent.ts';
 import { parseQuery } from '../request/target.ts';
-import { timestampOf } from './cel/time.ts';
 import type { Condition, Facts } from './condition.ts';
 
 /**
@@ -53,7 +53,7 @@ function plainFacts(intent: Intent, time: Date): PlainFacts {
       .set('host', plainHost(request.authority))
       .set('path', intent.path)
       .set('headers', harmlessHeaders(intent)),
-    env: new Map<string, unknown>().set('time', timestampOf(time)).set('ip', request.ip),
+    env: new Map<string, unknown>().set('time', timestampFromDate(time)).set('ip', request.ip),
   };
 }
 
@@ -102,13 +102,19 @@ class JsonMap extends Map<string, unknown> {
   }
 }
 
+/** A type that CEL does not know, so that reading it is an error. The error quotes this text. */
+class Unreadable {
+  toString(): string {
+    return '(a number too large to be read exactly)';
+  }
+}
+
 /** An integer beyond 2^53 becomes an int, and every other JSON number a double. */
 export function toCel(value: Json): unknown {
   if (isJsonArray(value)) return Array.from(value, toCel);
   if (isJsonObject(value)) {
     return new JsonMap(Object.entries(value).map(([key, member]) => [key, toCel(member)]));
   }
-  // Any other huge number stays a type that CEL does not know, so that reading it is an error.
-  const isInteger = value instanceof HugeNumber && /^-?\d{1,40}$/.test(value.text);
-  return isInteger ? BigInt(value.text) : value;
+  if (!(value instanceof HugeNumber)) return value;
+  return /^-?\d{1,40}$/.test(value.text) ? BigInt(value.text) : new Unreadable();
 }
