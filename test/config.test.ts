@@ -75,11 +75,16 @@ test.each([
   ['a field given twice', 'sensitivity: pii', 'path: /other', 'unique'],
   ['a terminal escape in a name', 'sensitivity: pii', '"\\e[2J": pii', 'unknown field "\\x1b[2J"'],
   ['an HTTPS upstream', 'http://127.0.0.1:9000', 'https://crm.example', 'not supported yet'],
-  ['a dry-run sandbox', 'mode: shadow', 'mode: dry-run', 'not supported yet'],
+  ['a dry run without a marker', 'mode: shadow', 'mode: dry-run', 'what makes a request a dry run'],
   ['delivery by Envoy', 'sensitivity: pii', 'delivery: envoy', 'not supported yet'],
   ['idempotentFor', 'sensitivity: pii', 'idempotentFor: 24h', 'not supported yet'],
   ['keyless writes', 'tenants: [acme]', 'keyless: true', 'not supported yet'],
-  ['notifications', 'approvalBudget: { units: 100, per: 24h }', 'notify: []', 'not supported yet'],
+  [
+    'a receiver that is no URL',
+    'approvalBudget: { units: 100, per: 24h }',
+    'notify: [{ url: chat, secret: a }]',
+    'https://',
+  ],
 ])('%s is refused with its file and line', async (_name, sound, faulty, advice) => {
   const line = EXAMPLE.slice(0, EXAMPLE.indexOf(sound)).split('\n').length;
   const { status, stderr } = await validate({ 'norngate.yaml': EXAMPLE.replace(sound, faulty) });

@@ -8,7 +8,8 @@ import {
 } from '../../core/config/load.ts';
 import { compileCases, runCase, unreachedRules, type CaseResult } from '../../core/policy/cases.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
-import { findingLines, sayJson, sayLines, verdictText } from './wording.ts';
+import { sayJson } from '../terminal.ts';
+import { findingLines, sayLines, verdictText } from './wording.ts';
 import { orWrongCall } from './wrong-call.ts';
 
 export interface TestOptions {

@@ -36,9 +36,3 @@ function evaluationText(evaluation: Evaluation): string {
 export function sayLines(lines: readonly string[]): void {
   say(lines.map((line) => printable(line.replaceAll('\n', ' '))).join('\n'));
 }
-
-/** JSON may hold DEL and the C1 controls as they are, and some terminals obey those. */
-export function sayJson(value: unknown): void {
-  const escape = (char: string): string => `\\u00${char.charCodeAt(0).toString(16)}`;
-  say(JSON.stringify(value).replaceAll(/[\x7f-\x9f]/g, escape));
-}
