@@ -1,10 +1,11 @@
 import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
+import { locate } from '../core/policy/locate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { admitRead, admitWrite, type Passed } from './admit.ts';
 import type { Authz, Check, Ruling } from './check.ts';
 import { checkShape, identify } from './g0-ingress.ts';
-import { locate, passPolicy } from './g1-policy.ts';
+import { passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
 import { snapshotFor } from './route-claim.ts';
 
@@ -44,6 +45,13 @@ async function passGates(
   if (!routeFits) throw new Refusal('envoy-mismatch');
   const permit = passPolicy(intent, trail);
 
-  const consent = await passApproval(authz, { intent, permit, key, trail, joined });
+  const consent = await passApproval(authz, {
+    intent,
+    permit,
+    key,
+    trail,
+    joined,
+    presence: check.presence,
+  });
   return consent.kind === 'pending' ? consent : { ...consent, intent, permit, key };
 }

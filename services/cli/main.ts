@@ -4,14 +4,18 @@ import { readFileSync } from 'node:fs';
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { packageFile } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
+import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
+import type { ExplainOptions } from './policy/explain.ts';
+import type { TestOptions } from './policy/test.ts';
 import type { Service } from './serve.ts';
 import type { SvidOptions } from './svid.ts';
 import { printable } from './terminal.ts';
 import type { UpOptions } from './up.ts';
 
 const MAX_REPLICAS = 16;
+const MAX_LISTED = 1000;
 
 const { version, description } = JSON.parse(
   readFileSync(packageFile('package.json'), 'utf8'),
@@ -25,7 +29,7 @@ program
   .option('--config <path>', 'a YAML file, or a folder of them (default: the example)')
   .option('--secrets <dir>', 'the folder of secrets (default: secrets/ beside the configuration)')
   .option('--state-dir <dir>', 'keys, database and logs (default: ~/.local/state/norngate)')
-  .option('--replicas <n>', 'how many gates to run', parseReplicas, 1)
+  .option('--replicas <n>', 'how many gates to run', countUpTo(MAX_REPLICAS), 1)
   .option('--random-ports', 'move every port; stack.json says where')
   .action(async (options: UpOptions) => (await import('./up.ts')).up(options));
 
@@ -63,6 +67,60 @@ asClient(config.command('apply <path>'))
   .action(async (path: string, options: ClientOptions) =>
     (await commands()).applyConfig(path, options),
   );
+
+const policy = program.command('policy').description('try the rules, offline');
+policy
+  .command('test')
+  .description('run the cases in *.test.yaml files')
+  .argument('<path>', 'a folder, a file of cases, or a configuration with cases beside it')
+  .option('--config <path>', 'the configuration, if it is not the one beside the cases')
+  .addOption(outputOption())
+  .action(async (path: string, options: TestOptions) => {
+    if (!(await import('./policy/test.ts')).testPolicy(path, options)) process.exitCode = 1;
+  });
+policy
+  .command('explain')
+  .description('show the verdict on one request, and what each rule made of it')
+  .requiredOption('--config <path>', 'a YAML file, or a folder of them')
+  .option('--principal <name>', 'who calls')
+  .option('--issuer <name>', 'or the issuer of the token that calls')
+  .option('--claims <json>', "that token's claims, or @FILE")
+  .option('--method <method>', '(default: GET, or POST with a body)')
+  .requiredOption('--path <path>', 'with its query, if any')
+  .option('--host <host>', "(default: the only realm's first host)")
+  .option('--header <lines...>', 'each as "Name: value"')
+  .option('--body <json>', 'the body, or @FILE')
+  .option('--time <time>', 'such as 2030-01-31T09:00:00Z (default: now)')
+  .option('--ip <address>', "the caller's address (default: 127.0.0.1)")
+  .addOption(outputOption())
+  .action(async (options: ExplainOptions) => {
+    if (!(await import('./policy/explain.ts')).explainPolicy(options)) process.exitCode = 1;
+  });
+
+const approvals = program.command('approvals').description('list, show and decide approvals');
+const approvalCommands = (): Promise<typeof import('./approvals/commands.ts')> =>
+  import('./approvals/commands.ts');
+asClient(approvals.command('list', { isDefault: true }))
+  .description('list those that you may see, newest first')
+  .addOption(
+    new Option('--state <state>')
+      .choices(['pending', 'approved', 'denied', 'expired', 'all'])
+      .default('pending'),
+  )
+  .option('--limit <n>', 'how many', countUpTo(MAX_LISTED), 50)
+  .action(async (options: ListOptions) => (await approvalCommands()).listApprovals(options));
+asClient(approvals.command('show <approval-id>'))
+  .description('show the request, and the difference that it would make')
+  .action(async (id: string, options: ClientOptions) =>
+    (await approvalCommands()).showApproval(id, options),
+  );
+for (const decision of ['approve', 'deny'] as const) {
+  asClient(approvals.command(`${decision} <approval-id>`))
+    .description(decision === 'approve' ? 'vote for it' : 'refuse it for good')
+    .action(async (id: string, options: ClientOptions) =>
+      (await approvalCommands()).decideApproval(id, decision, options),
+    );
+}
 
 program
   .command('svid <spiffe-id>')
@@ -111,12 +169,18 @@ function asClient(command: Command): Command {
       "an API key or a token, or NORNGATE_TOKEN (default: a local stack's admin token)",
     )
     .addOption(new Option('--state-dir <dir>', 'the folder of that local stack').conflicts('url'))
-    .addOption(new Option('--output <format>').choices(['table', 'json']).default('table'));
+    .addOption(outputOption());
 }
 
-function parseReplicas(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_REPLICAS) return Number(text);
-  throw new InvalidArgumentError(`Use 1 to ${MAX_REPLICAS}.`);
+function outputOption(): Option {
+  return new Option('--output <format>').choices(['table', 'json']).default('table');
+}
+
+function countUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use 1 to ${most}.`);
+  };
 }
 
 /** 1 is a negative answer, and 2 a wrong call. */
@@ -128,7 +192,7 @@ function report(error: unknown): number {
   return error instanceof UsageError ? error.exitCode : isUsers ? 2 : 1;
 }
 
-const exitCode = await program.parseAsync().then(() => 0, report);
+const exitCode = await program.parseAsync().then(() => process.exitCode, report);
 // Output to a pipe may still be on its way.
 await new Promise((resolve) => process.stdout.write('', resolve));
 process.exit(exitCode);
