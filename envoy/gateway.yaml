@@ -21,7 +21,6 @@ static_resources:
                 merge_slashes: false
                 path_with_escaped_slashes_action: "KEEP_UNCHANGED"
                 request_headers_timeout: "5s"
-                request_timeout: "5s"
                 max_request_headers_kb: 80
                 common_http_protocol_options:
                   max_headers_count: 112
@@ -117,6 +116,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -137,6 +138,8 @@ static_resources:
                           route:
                             cluster: "upstream/127.0.0.1:9000"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -161,6 +164,8 @@ static_resources:
                           route:
                             cluster: "upstream/127.0.0.1:9000"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -179,6 +184,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -203,6 +210,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -223,6 +232,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -246,6 +257,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -263,6 +276,8 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
+                            max_stream_duration:
+                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -362,7 +377,7 @@ static_resources:
                           name: "cel"
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
-                            expression: "response.code_details in ['request_overall_timeout', 'request_header_timeout']"
+                            expression: "!(response.code_details in ['ext_authz_denied', 'norngate']) && response.code == 408"
                       headers_to_add:
                         - header:
                             key: "x-norngate-request-id"

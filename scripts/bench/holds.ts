@@ -27,8 +27,8 @@ export async function timeHolds(
       method: 'POST',
       headers: { host: 'bench', token: askerKey(at % ASKERS), 'idempotency-key': randomUUID() },
     });
-    await body.dump();
-    if (statusCode !== 200) throw new Error(`a held request got ${statusCode}`);
+    const text = await body.text();
+    if (statusCode !== 200) throw new Error(`a held request failed: ${text}`);
     return performance.now();
   });
   // Those that are not decided end with their connections.

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { allow, document, principal } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { answersByReplica, envoyStat, startStack } from '../support/stack.ts';
-import { times, until } from '../support/wait.ts';
+import { latch, times, until } from '../support/wait.ts';
 
 const MiB = 1024 * 1024;
 const needs = (type, more) => allow(type, { approval: { approvers: ['finance'], ...more } });
@@ -11,7 +11,7 @@ let stack, upstream;
 beforeAll(async () => {
   stack = await startStack({
     replicas: 2,
-    gate: { timeouts: { approval: '60s' }, ingress: { maxBodyBytes: 2 * MiB } },
+    gate: { timeouts: { ingress: '2s', approval: '60s' }, ingress: { maxBodyBytes: 2 * MiB } },
     realm: { tenants: ['acme', 'thrifty'] },
     resources: [
       ...['wire', 'brief', 'report', 'late'].map((type) => ({ type, path: `/${type}` })),
@@ -144,6 +144,19 @@ test('an approval expires, pending or unused', async () => {
   expectProblem(await stack.decide(held.json.approvalId, 'approve'), 409, 'approval-closed');
   expect(await asked('/brief', { n: 8 })).not.toBe(unused);
   expect(upstream.writes('/brief')).toHaveLength(0);
+});
+
+test('a request without a body may be held, or wait for its upstream, for longer than it may take to arrive', async () => {
+  const { open, opened } = latch();
+  upstream.on('/records/slow', (response) => opened.then(() => response.end()));
+  const slow = stack.write('/records/slow', undefined, { method: 'DELETE' });
+  const headers = { prefer: 'wait=3' };
+  const held = await Promise.all([
+    stack.read('/refunds', { headers }),
+    stack.write('/refunds', undefined, { method: 'DELETE', headers }),
+  ]);
+  open();
+  expect([...held, await slow].map(({ status }) => status)).toEqual([408, 408, 200]);
 });
 
 test('a read can need approval too, for one use', async () => {

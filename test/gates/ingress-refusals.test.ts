@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { allow, keyOf } from '../support/config.ts';
 import { expectProblem, sendHttp2, sendRaw } from '../support/http.ts';
 import { startStack } from '../support/stack.ts';
+import { changedEnvoy } from '../support/stand-ins.ts';
 
 const LIMIT = 4096;
 const BEARER = `Bearer ${keyOf('huginn')}`;
@@ -252,10 +253,25 @@ test.each([
     () => write({ 'transfer-encoding': 'chunked' }, `"${'x'.repeat(LIMIT - 1)}"`),
   ],
   [
+    'headers that never end',
+    503,
+    'ingress-timeout',
+    () => sendRaw(stack.gateway, 'POST /records/1 HTTP/1.1\r\n'),
+  ],
+  [
     'a body that never arrives',
     503,
     'ingress-timeout',
-    () => raw('POST /records/1 HTTP/1.1', 'content-length: 2'),
+    async () => {
+      const impatient = await changedEnvoy(stack, ({ manager }) => {
+        for (const { route } of manager.route_config.virtual_hosts[0].routes)
+          route.max_stream_duration.max_stream_duration = '0.2s';
+      });
+      return sendRaw(
+        impatient.gateway,
+        'POST /records/1 HTTP/1.1\r\nhost: app.example\r\ncontent-length: 2\r\n\r\n',
+      );
+    },
   ],
 ])('%s: %i %s', async (_name, status, reason, request) => {
   const seenBefore = upstream.seen.length;

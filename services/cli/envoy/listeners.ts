@@ -30,7 +30,7 @@ export function renderListener(
       merge_slashes: false,
       path_with_escaped_slashes_action: 'KEEP_UNCHANGED',
       request_headers_timeout: seconds(view.timeouts.ingress),
-      request_timeout: seconds(view.timeouts.ingress),
+      // No request_timeout: for a request without a body, Envoy lets it run on through the gates.
 
       max_request_headers_kb: HEADER_LIMITS.kibibytes + ROOM_FOR_OURS.kibibytes,
       common_http_protocol_options: {

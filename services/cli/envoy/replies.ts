@@ -25,7 +25,8 @@ const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: stri
   ],
   [`${DETAILS} == 'request_payload_too_large'`, 'body-too-large', NEW_ID],
   [
-    `${DETAILS} in ['request_overall_timeout', 'request_header_timeout']`,
+    // Envoy says 408 only while a request is still arriving.
+    `${IS_ENVOYS} && response.code == 408`,
     'ingress-timeout',
     NEW_ID,
   ],

@@ -20,7 +20,7 @@ const DISABLED = {
 export function routeConfig(view: EnvoyView): Config {
   const { realms, maxBodyBytes } = view;
   const { authz, commit } = longestCallsMs(view);
-  const limits = { maxBodyBytes, idleMs: authz + commit + 1000 };
+  const limits = { maxBodyBytes, wholeMs: authz + commit + 1000 };
   return {
     name: ROUTES,
     virtual_hosts: [
@@ -37,10 +37,15 @@ export function routeConfig(view: EnvoyView): Config {
 
 function routes(
   realm: RealmView | undefined,
-  { maxBodyBytes, idleMs }: Record<'maxBodyBytes' | 'idleMs', number>,
+  { maxBodyBytes, wholeMs }: Record<'maxBodyBytes' | 'wholeMs', number>,
 ): Config[] {
-  // It also counts the time in the gates.
-  const nowhere = { cluster: NOWHERE, idle_timeout: seconds(idleMs) };
+  // Both count the time in the gates too.
+  const whole = seconds(wholeMs);
+  const nowhere = {
+    cluster: NOWHERE,
+    idle_timeout: whole,
+    max_stream_duration: { max_stream_duration: whole },
+  };
   const forward = realm
     ? {
         ...nowhere,
