@@ -142,7 +142,7 @@ test('an approver lists, sees the difference in colour, and decides', async () =
 test("an agent's text cannot steer the approver's terminal, or pass for a line of ours", async () => {
   const request = [
     '/accounts/2',
-    '{"a\\nChange": "\\u001b[2J\u202e",\r\n"b": "\\u009b"}',
+    '{"a\\nChange": "\\u001b[2J\u202e\x7f\u3164",\r\n"b": "\\u009b"' + '\n'.repeat(500) + '}',
     { method: 'PATCH' },
   ];
   const id = await asked(...request);
@@ -151,6 +151,9 @@ test("an agent's text cannot steer the approver's terminal, or pass for a line o
     approvals(['show', id, '--output', 'json']),
   ]);
   expect(text.stdout + json.stdout).not.toMatch(/[^\P{Cc}\n]|\p{Cf}/u);
+  expect(text.stdout).toContain(
+    '\\x7f\\u{3164}",\\x0d\n  | "b": "\\u009b"[500 spaces and line breaks]}',
+  );
   expect(text.stdout.match(/^Change/gm)).toHaveLength(1);
   expect(JSON.parse(json.stdout).request.body).toBe(request[1]);
   expect((await approvals(['deny', id])).stdout).toBe(`${id} is denied.\n`);

@@ -56,6 +56,12 @@ test.each([
     'principal.name',
     'where bool is needed',
   ],
+  [
+    'a condition on an unknown action',
+    'request.body.amount > 10000',
+    'action in ["read", "wirte"]',
+    'Did you mean "write"?',
+  ],
   ['a duration without a unit', 'units: 100, per: 24h', 'units: 100, per: 24', 'with its unit'],
   ['a bad CIDR', '127.0.0.0/8', '127.0.0.0/33', 'write a CIDR'],
   [

@@ -57,6 +57,7 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
     budget,
     maxPending: MAX_PENDING_PER_PRINCIPAL,
   };
+  // The counter's lock also guards the count of pending approvals.
   const locks = [fingerprint, key, counter];
   let found = await authz.journal.move('seekApproval', seek, { locks });
   if (found.state === 'none') {

@@ -15,8 +15,8 @@ import { previewOf } from './preview.ts';
 
 /** An approver is shown the whole body. */
 const MAX_BODY_BYTES = 1024 * 1024;
-/** Control characters that a reader would not see, and that JSON takes six bytes to write. */
-const UNREADABLE = /[^\P{Cc}\t\n\r]/u;
+/** The control characters that no JSON body holds, and that JSON takes six bytes to write. */
+const UNREADABLE = /[^\P{Cc}\t\n\r\x7f-\x9f]/u;
 
 interface Prepared {
   readonly open: NewApproval;
@@ -38,7 +38,9 @@ export async function prepareApproval(
   requireInspectable(intent.body());
   const sandbox = intent.action === 'read' ? undefined : resource.sandbox;
   if (intent.action !== 'read') checkWrite(intent);
-  const preview = sandbox ? await previewOf(authz, { intent, sandbox, trail }, presence) : null;
+  const { preview = null, basis = null } = sandbox
+    ? await previewOf(authz, { intent, sandbox, trail }, presence)
+    : {};
 
   const id = newId('apr');
   const asked = { ...trail, approvalId: id };
@@ -50,7 +52,7 @@ export async function prepareApproval(
       requirements,
       trail: JSON.stringify(asked),
       sealedPayload: sealPayload(authz.keyring, id, { request: shownRequest(intent), preview }),
-      previewedDigest: sandbox && stateDigest(preview?.before ?? null, sandbox.ignore, id),
+      previewedDigest: sandbox && stateDigest(basis, sandbox.ignore, id),
       expiresInMs: Math.min(...requirements.map(({ expiresInMs }) => expiresInMs)),
       receivers: snapshot.tenants.get(caller.tenant)?.notify.map(({ url }) => sha256Hex(url)) ?? [],
     },

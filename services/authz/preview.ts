@@ -19,7 +19,7 @@ export async function previewOf(
   authz: Authz,
   rehearsal: Rehearsal,
   presence: Presence,
-): Promise<Preview> {
+): Promise<{ preview: Preview; basis: Rehearsed['basis'] }> {
   const { intent, sandbox, trail } = rehearsal;
   const giveRoomBack = authz.previews.take(
     intent.caller.name,
@@ -29,10 +29,10 @@ export async function previewOf(
   try {
     const isHeld = isDryRun(intent, sandbox);
     if (!isHeld) await authz.journal.record(allowEntry(trail, 'sandbox', 'rehearsal'));
-    const { before, after } = await (isHeld
+    const { before, after, basis } = await (isHeld
       ? rehearseInTurn(authz, rehearsal, presence)
       : rehearse(authz, rehearsal));
-    return { before, after, changed: changedPointers(before, after) };
+    return { preview: { before, after, changed: changedPointers(before, after) }, basis };
   } finally {
     giveRoomBack();
   }

@@ -19,8 +19,8 @@ export async function passSandbox(
 ): Promise<string | undefined> {
   const { sandbox } = intent.resource;
   if (!sandbox) return undefined;
-  const requirePreviewed = (before: Rehearsed['before']): void => {
-    if (grant && stateDigest(before, sandbox.ignore, grant.id) !== grant.previewedDigest) {
+  const requirePreviewed = (basis: Rehearsed['basis']): void => {
+    if (grant && stateDigest(basis, sandbox.ignore, grant.id) !== grant.previewedDigest) {
       throw new Refusal('precondition-failed', { approvalId: grant.id });
     }
   };

@@ -1,13 +1,8 @@
-import { readFileSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
 import { allow, principal, UPSTREAM_TOKEN } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { startStack } from '../support/stack.ts';
 import { startUpstream } from '../support/upstream.ts';
-import { times, until } from '../support/wait.ts';
-
-/** Each of these upstreams ignores the marker in its own way, and has a resource type to itself. */
-const CARELESS = ['echoes', 'silent', 'fails', 'previewed', 'creates', 'locates'];
 
 let stack, upstream, staging;
 beforeAll(async () => {
@@ -26,21 +21,21 @@ beforeAll(async () => {
         ...byQuery,
         mayChange: ['/replicas', '/id'],
         ignore: ['/seenAt'],
+        readWith: ['version'],
         invariants: [{ name: 'running', expr: 'after == null || after.replicas > 0' }],
       },
-      { query: ['manager', 'dryRun'] },
+      { query: ['manager', 'dryRun', 'fields', 'version'] },
     ),
     resource('jobs', { headers: { 'X-Dry-Run': true } }),
     resource('plans', { upstream: staging.url }),
-    resource('guarded', byQuery),
-    ...CARELESS.map((type) => resource(type, byQuery)),
+    resource('guarded', byQuery, { path: ['/guarded/{id}', '/guarded/{id}/capture'] }),
   ];
   const approval = { approvers: ['finance'] };
   stack = await startStack({
     replicas: 2,
     resources,
     rules: [
-      ...resources.map(({ type }) => allow(type, type === 'previewed' ? { approval } : {})),
+      ...resources.map(({ type }) => allow(type)),
       {
         name: 'huginn-asks',
         effect: 'allow',
@@ -56,15 +51,13 @@ beforeAll(async () => {
 
 const patch = (path, body, options) => stack.write(path, body, { method: 'PATCH', ...options });
 const sentTo = (path) => upstream.writes().filter(({ url }) => url.split('?')[0] === path);
-const json = (response, status, value, headers) =>
-  response.writeHead(status, headers).end(JSON.stringify(value));
+const json = (response, status, value) => response.writeHead(status).end(JSON.stringify(value));
 
 /** An upstream that merges a write, adds a default, and stores the result unless it is a dry run. */
-function serve(path, state, onDryRun = () => {}) {
+function serve(path, state) {
   upstream.states.set(path, state);
   const merged = ({ body }) => ({ ...upstream.states.get(path), ...JSON.parse(body) });
   upstream.on(`${path}?dryRun=All`, (response, request) => {
-    onDryRun();
     json(response, 200, { ...merged(request), seenAt: 'later' });
   });
   upstream.on(path, (response, request) => {
@@ -142,6 +135,14 @@ test('a POST that creates has nothing before it, and a DELETE is never sent as a
 test.each([
   ['in the query', () => patch('/apps/1?dryRun=None', { replicas: 2 })],
   ['in a header', () => patch('/jobs/1', {}, { headers: { 'x-dry-run': 'false' } })],
+  ['in a JSON body', () => patch('/apps/1', { replicas: 2, dryrun: false })],
+  [
+    'in a form',
+    () =>
+      patch('/apps/1', 'replicas=2&dry%52un=0', {
+        headers: { 'content-type': 'application/x-www-form-urlencoded' },
+      }),
+  ],
   ["in a DELETE's body", () => stack.write('/apps/1', { dryRun: ['All'] }, { method: 'DELETE' })],
 ])("a caller's own marker %s is refused", async (_name, request) => {
   const seenBefore = upstream.seen.length;
@@ -149,12 +150,59 @@ test.each([
   expect(upstream.seen).toHaveLength(seenBefore);
 });
 
-test("someone else's change during a dry run refuses the write, and closes nothing", async () => {
-  serve('/apps/busy', { replicas: 1 }, () =>
-    upstream.states.set('/apps/busy', { replicas: 1, status: 'ready' }),
+test.each([
+  ['merge-patch', { replicas: 2 }],
+  ['json-patch', [{ op: 'replace', path: '/replicas', value: 2 }]],
+])(
+  "someone else's change during the dry run of a %s refuses it, and closes nothing",
+  async (type, body) => {
+    const path = `/apps/${type}`;
+    upstream.states.set(path, { replicas: 1 });
+    upstream.on(`${path}?dryRun=All`, (response) => {
+      upstream.states.set(path, { replicas: 1, status: 'ready' });
+      json(response, 200, { replicas: 2, status: 'ready' });
+    });
+    const write = () =>
+      patch(path, body, { headers: { 'content-type': `application/${type}+json` } });
+    expectProblem(await write(), 500, 'rehearsal-disturbed');
+    expect((await write()).status).toBe(200);
+  },
+);
+
+test('a POST that finds its thing already there closes nothing', async () => {
+  upstream.states.set('/apps/web', { id: 'web', replicas: 1 });
+  upstream.on('/apps?dryRun=All', (response) => json(response, 200, { id: 'web', replicas: 1 }));
+  expect((await stack.write('/apps', { id: 'web' })).status).toBe(200);
+});
+
+test('no field gets past mayChange for being left out of an answer', async () => {
+  upstream.states.set('/apps/hides?version=2', { replicas: 1, owner: 'a' });
+  upstream.states.set('/apps/hides?fields=replicas&version=2', { replicas: 1 });
+  upstream.on('/apps/hides?dryRun=All&fields=replicas&version=2', (response) =>
+    json(response, 200, { replicas: 1 }),
   );
-  expectProblem(await patch('/apps/busy', { replicas: 2 }), 500, 'rehearsal-disturbed');
-  expect((await patch('/apps/busy', { replicas: 2 })).status).toBe(200);
+  upstream.on('/apps/hides?dryRun=All&version=2', (response) =>
+    json(response, 200, { replicas: 1, owner: 'a' }),
+  );
+  const hidden = await stack.write('/apps/hides?fields=replicas&version=2', { owner: 'me' });
+  expectProblem(hidden, 500, 'change-not-allowed');
+  expectProblem(
+    await patch('/apps/hides?version=2', { password: 'mine' }),
+    500,
+    'change-not-allowed',
+  );
+  expect((await patch('/apps/hides?version=2', { owner: 'a' })).status).toBe(200);
+});
+
+test('an approved action runs only with the result that its approver saw', async () => {
+  let charged = 10;
+  upstream.on('/guarded/7/capture?dryRun=All', (response) => json(response, 200, { charged }));
+  const ask = () => stack.ask('/guarded/7/capture', {});
+  await stack.decide((await ask()).json.approvalId, 'approve');
+  charged = 9000;
+  expectProblem(await ask(), 409, 'precondition-failed');
+  await stack.decide((await ask()).json.approvalId, 'approve');
+  expect([(await ask()).status, upstream.writes('/guarded/7/capture').length]).toEqual([200, 1]);
 });
 
 test('the approver sees the dry run, and the state that it ran on must last', async () => {
@@ -182,73 +230,4 @@ test('a real write beside a preview of the same change is not taken for its effe
     ]);
     expect(answers.map(({ status }) => status)).toEqual([408, 200]);
   }
-});
-
-const changes = (path, answer) => (response) => {
-  upstream.states.set(path, { credit: 5 });
-  answer(response);
-};
-test.each([
-  [
-    'echoes',
-    '/echoes/1',
-    changes('/echoes/1', (response) => json(response, 200, { credit: 5, requestId: 'r' })),
-  ],
-  ['silent', '/silent/1', changes('/silent/1', (response) => response.writeHead(204).end())],
-  ['fails', '/fails/1', changes('/fails/1', (response) => response.destroy())],
-  [
-    'creates',
-    '/creates',
-    changes('/creates/7', (response) => json(response, 200, { id: 7, credit: 5 })),
-  ],
-  [
-    'locates',
-    '/locates',
-    changes('/elsewhere/7', (response) =>
-      json(response, 201, {}, { location: `${staging.url}/elsewhere/7` }),
-    ),
-  ],
-])(
-  'a dry run that takes effect is recorded, and closes its sandbox: %s',
-  async (type, path, handler) => {
-    upstream.on(`${path}?dryRun=All`, handler);
-    const write = (options) => stack.write(path, { credit: 5 }, options);
-    const answer = await write({ key: type });
-    expectProblem(answer, 500, 'rehearsal-took-effect');
-    expect(await stack.recordsOf(answer)).toMatchObject([
-      { reason: 'rehearsal' },
-      { kind: 'control', reason: 'sandbox-closed' },
-      {
-        kind: 'outcome',
-        status: 'unknown',
-        reason: 'rehearsal-took-effect',
-        outcomeId: answer.outcomeId,
-      },
-    ]);
-    expectProblem(await write({ key: type }), 409, 'outcome-unknown');
-    for (const later of await times(2, () => patch(`/${type}/2`, {})))
-      expectProblem(later, 500, 'sandbox-closed');
-    expect(upstream.writes().filter(({ url }) => url.startsWith(`/${type}`))).toHaveLength(1);
-    expect(staging.seen.filter(({ method }) => method === 'GET')).toEqual([]);
-  },
-);
-
-test('previews that race take effect once at most, until the marker is another', async () => {
-  upstream.on(
-    '/previewed/1?dryRun=All',
-    changes('/previewed/1', (response) => json(response, 200, { credit: 5 })),
-  );
-  const ask = () => stack.ask('/previewed/1', { credit: 5 });
-  const reasons = (await times(4, ask)).map(({ json: { reason } }) => reason);
-  expect(reasons.toSorted((a, b) => a.localeCompare(b))).toEqual([
-    'rehearsal-took-effect',
-    ...Array(3).fill('sandbox-closed'),
-  ]);
-  expect(sentTo('/previewed/1')).toHaveLength(1);
-
-  writeFileSync(
-    stack.config,
-    readFileSync(stack.config, 'utf8').replaceAll('dryRun: All', 'dry_run: All'),
-  );
-  await until(async () => (await ask()).status === 408);
 });

@@ -16,7 +16,7 @@ const CONDITIONS = {
   facts:
     'principal.name == "muninn" && principal.attributes.level >= 3 && resource.params.id == "é" && ' +
     'resource.sensitivity == "pii" && action == "execute" && request.query.mode == "a b" && ' +
-    'request.headers["x-why"] == "test" && !("authorization" in request.headers) && env.ip == "127.0.0.1"',
+    'request.headers["x-why"] == "test" && "X-Why" in request.headers && !("authorization" in request.headers) && env.ip == "127.0.0.1"',
 };
 const limit = (more) => ({
   actions: ['write'],
@@ -30,6 +30,7 @@ beforeAll(async () => {
     resources: [
       ...[
         'optional',
+        'many',
         'nested',
         'sum',
         'exact',
@@ -56,6 +57,9 @@ beforeAll(async () => {
       allow('file', { actions: ['read'] }),
       allow('asked', { approval: { approvers: ['finance'], standing: 'request.body.n < 10' } }),
       allow('guarded'),
+      ...Array.from({ length: 2000 }, (_, at) =>
+        allow('many', { name: `many-${at}`, when: 'request.body.all(n, n == 0)' }),
+      ),
       {
         name: 'no-force',
         effect: 'deny',
@@ -70,6 +74,7 @@ beforeAll(async () => {
       allow('returned', limit()),
     ],
     more: [
+      principal('greedy', []),
       principal('muninn', [], { attributes: { level: 3 } }),
       document('Tenant', 'other'),
       principal('loki', ['agent'], { tenant: 'other' }),
@@ -255,4 +260,12 @@ test('a condition that would run for hours is given up, and its sender must then
   expect(new Set(reasons)).toEqual(new Set(['policy-timeout', 'rate-limited']));
   expect(reasons.filter((reason) => reason === 'policy-timeout').length).toBeLessThanOrEqual(2);
   expect((await stack.write('/nested', [0, 0], { as: 'muninn' })).status).toBe(200);
+});
+
+test('conditions that are each quick share one time limit', async () => {
+  expectProblem(
+    await stack.write('/many', Array(10_000).fill(0), { as: 'greedy' }),
+    503,
+    'policy-timeout',
+  );
 });

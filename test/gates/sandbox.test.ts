@@ -63,7 +63,7 @@ beforeAll(async () => {
     closedAt: null,
     cards: { a: { label: 'x', pin: 1 } },
   });
-  upstream.states.set('/accounts/new', null);
+  upstream.states.set('/accounts/new', null).set('/accounts/blank', { credit: 1, cards: null });
   upstream.on('/accounts/broken', (response) => response.writeHead(500).end('secret-owner'), 'GET');
   upstream.on('/accounts/html', (response) => response.end('<p>secret-owner'), 'GET');
   upstream.on('/accounts/silent', () => {}, 'GET');
@@ -253,6 +253,7 @@ test.each([
         { op: 'replace', path: '/cards/a/label', value: 'y' },
       ]),
   ],
+  ['a field below a null', () => patch('/accounts/blank', { cards: { a: { label: 'y' } } })],
 ])('%s passes', async (_name, request) => {
   expect((await request()).status).toBe(200);
 });

@@ -120,8 +120,9 @@ test('a condition knows which of the costly inputs it needs', () => {
 });
 
 test('an expression is compiled once, and forgotten when many others have followed', () => {
-  const first = compileCondition('action == "read"');
-  expect(compileCondition('action == "read"')).toBe(first);
-  for (let at = 0; at < 30; at++) compileCondition(`action == "${at}${'a'.repeat(100_000)}"`);
-  expect(compileCondition('action == "read"')).not.toBe(first);
+  const first = compileCondition('principal.name == "read"');
+  expect(compileCondition('principal.name == "read"')).toBe(first);
+  for (let at = 0; at < 30; at++)
+    compileCondition(`principal.name == "${at}${'a'.repeat(100_000)}"`);
+  expect(compileCondition('principal.name == "read"')).not.toBe(first);
 });

@@ -41,7 +41,7 @@ async function takeDue({ database }: GateCore, inFlight: readonly Due[]): Promis
   const { rows } = await database.run((db) =>
     sql<Due>`
       with ranked as (
-        select approval_id, receiver, row_number() over (partition by receiver order by tries, due_at) as place
+        select approval_id, receiver, row_number() over (partition by receiver order by due_at) as place
         from notifications where due_at <= now()),
       taken as (
         select approval_id, receiver from notifications join ranked using (approval_id, receiver)

@@ -58,13 +58,20 @@ export function describeApproval(approval: ShownApproval): string {
   const parts = [table(facts.map((row) => row.map(oneLine)))];
   if (body) {
     // The bar keeps a body's lines from passing for ours.
-    const lines = printable(body).replaceAll(/^/gm, '  | ');
+    const lines = printable(squeeze(body)).replaceAll(/^/gm, '  | ');
     parts.push(
       `${styled('bold', bodyEncoding === 'base64' ? 'Body, in base64' : 'Body')}\n${lines}`,
     );
   }
   if (preview) parts.push(`${styled('bold', 'Change')}\n${difference(preview) || '  none'}`);
   return parts.join('\n\n');
+}
+
+/** Space must not push what matters off the screen. */
+function squeeze(text: string): string {
+  return text.replaceAll(/\s+/g, (run) =>
+    run.length > 80 || run.split('\n').length > 3 ? `[${run.length} spaces and line breaks]` : run,
+  );
 }
 
 function difference({ before, after, changed }: NonNullable<ShownApproval['preview']>): string {

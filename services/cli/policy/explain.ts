@@ -74,6 +74,9 @@ function verdictLines(explanation: Explanation): string[] {
       ({ rule, amount, max, windowMs }) =>
         `limit     ${rule}: adds ${amount} to a total of at most ${max} per ${durationText(windowMs)}`,
     ),
+    ...(explanation.isRehearsed
+      ? ['sandbox   not run here: mayChange and invariants may still refuse it']
+      : []),
   ];
 }
 

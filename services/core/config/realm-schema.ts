@@ -33,6 +33,7 @@ const sandbox = fields({
   query: z.record(z.string().min(1), markerValue).default({}),
   headers: z.record(gatesOwnHeader, markerValue).default({}),
   upstream: upstreamOrigin.optional(),
+  readWith: z.array(z.string()).default([]),
   mayChange: z.array(pointer).optional(),
   ignore: z.array(pointer).default([]),
   invariants: z.array(fields({ name, expr: compiled(expression, compileInvariant) })).default([]),

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { compileCondition, compileSum } from '../policy/condition.ts';
+import { ACTIONS } from '../request/actions.ts';
 import { choice, expression, fields, role, window } from './fields.ts';
 import { compiled, duration, listOf, name } from './values.ts';
 
-const ACTIONS = ['read', 'write', 'delete', 'execute'] as const;
 const condition = compiled(expression, compileCondition);
 
 export const rule = fields({
@@ -33,5 +33,4 @@ export const rule = fields({
   }).optional(),
 });
 
-export type Action = (typeof ACTIONS)[number];
 export type Rule = z.output<typeof rule>;

@@ -2,6 +2,7 @@ import { BlockList } from 'node:net';
 
 import { canonicalJson } from '../json/canonical-json.ts';
 import { RuleIndex } from '../policy/rule-index.ts';
+import type { Action } from '../request/actions.ts';
 import { READ_METHODS } from '../request/intent.ts';
 import { Routes } from '../request/routes.ts';
 import { sha256Hex } from '../runtime/digest.ts';
@@ -15,7 +16,7 @@ import {
 } from './documents.ts';
 import type { ResourceSpec } from './realm-schema.ts';
 import { checkReferences } from './references.ts';
-import type { Action, Rule } from './rule-schema.ts';
+import type { Rule } from './rule-schema.ts';
 import { SPECS, type Spec } from './schema.ts';
 import { suggestion } from './suggestion.ts';
 

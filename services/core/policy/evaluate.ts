@@ -26,32 +26,42 @@ export interface Permit {
 export type Evaluate = <T>(rule: Rule, condition: Condition<T>) => T;
 
 /** Evaluates rules' expressions on one request. A failure is a refusal, with the error as its cause. */
-export function evaluatorFor(intent: Intent, time?: Date): Evaluate {
-  const facts = new RequestFacts(intent, time);
+export function evaluatorFor(facts: RequestFacts): Evaluate {
   return (rule, condition) => {
     const variables = facts.for(condition);
-    const check = {
-      principal: intent.caller.name,
-      inputBytes: condition.readsBody ? intent.request.body.length : 0,
-      loops: condition.loops,
-      whenLate: 'policy-timeout',
-    } as const;
-    return interruptible(check, () => {
-      try {
-        return condition.evaluate(variables);
-      } catch (cause) {
-        throw Object.assign(new Refusal('condition-error', { rule: rule.name }), { cause });
-      }
-    });
+    try {
+      return condition.evaluate(variables);
+    } catch (cause) {
+      throw Object.assign(new Refusal('condition-error', { rule: rule.name }), { cause });
+    }
   };
 }
 
-/** Denies unless a rule allows and none denies. Every matching allow rule adds its obligations. */
+/** Denies unless a rule allows and none denies. All of a request's conditions share one time limit. */
 export function evaluateRules(intent: Intent, time?: Date): Permit {
-  const evaluate = evaluatorFor(intent, time);
-  const matching = intent.snapshot.ruleIndex
-    .select(intent)
-    .filter((rule) => !rule.when || evaluate(rule, rule.when));
+  const facts = new RequestFacts(intent, time);
+  const rules = intent.snapshot.ruleIndex.select(intent);
+  let [inputBytes, loops] = [0, false];
+  for (const { when, approval, limit } of rules) {
+    // Reading the body is no author's doing, so it is not on the clock.
+    if (when?.readsBody) facts.for(when);
+    for (const condition of [when, approval?.standing, limit?.sum]) {
+      if (condition?.readsBody) inputBytes += intent.request.body.length;
+      loops ||= condition?.loops === true;
+    }
+  }
+  const check = {
+    principal: intent.caller.name,
+    inputBytes,
+    loops,
+    whenLate: 'policy-timeout',
+  } as const;
+  return interruptible(check, () => judge(intent, rules, evaluatorFor(facts)));
+}
+
+/** Every matching allow rule adds its obligations. */
+function judge(intent: Intent, rules: readonly Rule[], evaluate: Evaluate): Permit {
+  const matching = rules.filter((rule) => !rule.when || evaluate(rule, rule.when));
   const deny = matching.find((rule) => rule.effect === 'deny');
   if (deny) throw new Refusal('denied-by-rule', { rule: deny.name, detail: deny.message });
   const [first] = matching;

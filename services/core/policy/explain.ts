@@ -9,6 +9,7 @@ import { checkWrite } from '../rehearsal/rehearse.ts';
 import type { GatedRequest, Intent } from '../request/intent.ts';
 import type { Condition } from './condition.ts';
 import { evaluateRules, evaluatorFor, type Evaluate, type Permit } from './evaluate.ts';
+import { RequestFacts } from './facts.ts';
 import { locate } from './locate.ts';
 import type { Selector } from './rule-index.ts';
 
@@ -50,7 +51,9 @@ export interface Explanation {
   readonly action: string | null;
   readonly approvals: Permit['requirements'];
   readonly limits: Permit['limits'];
-  /** Every rule, in order. None if the request is refused before the rules see it. */
+  /** Whether a sandbox, which needs the upstream, could still refuse it. */
+  readonly isRehearsed: boolean;
+  /** Every rule, in order. None if the rules did not see the request, or ran out of time. */
   readonly rules: readonly RuleFinding[];
 }
 
@@ -83,14 +86,16 @@ export function explain(snapshot: Snapshot, { identify, request, time }: Questio
     action: trail.action,
     approvals: granted?.requirements ?? [],
     limits: granted?.limits ?? [],
-    rules: intent ? findings(intent, time) : [],
+    isRehearsed:
+      granted !== undefined && intent?.action !== 'read' && intent?.resource.sandbox !== undefined,
+    rules: intent && refusal?.reason !== 'policy-timeout' ? findings(intent, time) : [],
   };
 }
 
 /** A decision ends at the first error. This goes on, so that an author sees them all. */
 function findings(intent: Intent, time: Date): RuleFinding[] {
   const { rules, ruleIndex } = intent.snapshot;
-  const evaluate = evaluatorFor(intent, time);
+  const evaluate = evaluatorFor(new RequestFacts(intent, time));
   return ruleIndex.misses(intent).map((missed, position) => {
     const rule = rules[position] as Rule;
     const finding = { name: rule.name, effect: rule.effect, applies: false, missed };

@@ -73,7 +73,7 @@ function principalFact(caller: Principal): object {
 
 /** The caller's headers, without any that may be a credential. */
 export function harmlessHeaders({ request, realm }: Intent): Map<string, string> {
-  const headers = new Map<string, string>();
+  const headers = new HeaderMap();
   for (const [name, value] of request.headers) {
     const isCredential = CREDENTIAL_HEADERS.has(name) || name === realm.credential?.header;
     if (!isCredential && !name.startsWith(':')) headers.set(name, value);
@@ -90,15 +90,22 @@ function bodyFact(intent: Intent): unknown {
 
 /** A key that is there in another case is not absent: some upstreams would read it. */
 class JsonMap extends Map<string, unknown> {
+  #folded: Set<string> | undefined;
+
   override get(key: unknown): unknown {
     const value = super.get(key as string);
     if (value !== undefined || typeof key !== 'string') return value;
-    const folded = foldCase(key);
-    for (const other of this.keys()) {
-      if (foldCase(other) === folded)
-        throw new Error(`the key "${key}" is spelled in another case`);
-    }
+    this.#folded ??= new Set(Array.from(this.keys(), foldCase));
+    if (this.#folded.has(foldCase(key)))
+      throw new Error(`the key "${key}" is spelled in another case`);
     return undefined;
+  }
+}
+
+/** A deny rule on "X-Force" must not miss the header for its capitals. */
+class HeaderMap extends Map<string, string> {
+  override get(key: unknown): string | undefined {
+    return super.get(typeof key === 'string' ? key.toLowerCase() : (key as string));
   }
 }
 

@@ -151,16 +151,17 @@ export const PROBLEMS = {
         'The write would change a field that it may not. Change only the allowed fields.',
       'invariant-broken': 'The write would break an invariant. Change the request.',
       'rehearsal-failed':
-        'The upstream gave no usable answer in the rehearsal. The write was not sent; try again later.',
+        'The upstream gave no usable answer in the rehearsal. The write itself was not sent; try again later.',
       'rehearsal-rejected':
         'The upstream refused this write in a dry run. Nothing was written; change the request.',
       'rehearsal-disturbed':
-        'Something else changed the resource during the rehearsal. Nothing was written; try again.',
+        'Something else changed the resource during the rehearsal. The write itself was not sent; try again.',
       'rehearsal-took-effect':
         'The upstream carried out the dry run of this write, so it may have taken effect. Do not retry it; tell the operator.',
       'sandbox-closed':
         'An earlier dry run on this kind of resource took effect, so none is sent. Ask the operator.',
-      'rehearsal-timeout': 'The rehearsal took too long. Nothing was written; try again later.',
+      'rehearsal-timeout':
+        'The rehearsal took too long. The write itself was not sent; try again later.',
     },
   },
   'upstream-unavailable': {

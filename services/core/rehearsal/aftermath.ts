@@ -1,9 +1,18 @@
 // Whether a dry run left a trace. An upstream that does not know the marker just does the write.
-import { isJsonObject, memberOf, type Json } from '../json/json.ts';
+import {
+  ARRAY_INDEX,
+  childOf,
+  isJsonObject,
+  memberOf,
+  pointerTokens,
+  type Json,
+} from '../json/json.ts';
 import { headerOf } from '../request/answer.ts';
-import type { Sent } from '../upstream/send.ts';
-import { differsOutside, isSame } from './changes.ts';
+import { statusOf, type Sent } from '../upstream/send.ts';
+import { differences, differsOutside, isSame } from './changes.ts';
 import type { Rehearsal, State } from './upstream-state.ts';
+
+const WORD_BREAK = /[^\p{L}\p{N}_]+/u;
 
 interface DryRun {
   /** Absent if the write would create something. */
@@ -20,44 +29,56 @@ export async function aftermath(
   { before, sent, after }: DryRun,
   read: Read,
 ): Promise<'untouched' | 'disturbed' | 'took-effect'> {
-  if (sent.kind === 'never-sent') return 'untouched';
+  const status = statusOf(sent) ?? 0;
+  if (sent.kind === 'never-sent' || (status >= 400 && status < 500)) return 'untouched';
+  // With another status, what a POST answers with may have been there before.
   if (!before)
-    return (await wasCreated(rehearsal, sent, after, read)) ? 'took-effect' : 'untouched';
+    return status === 201 && (await exists(rehearsal, sent, after, read))
+      ? 'took-effect'
+      : 'untouched';
 
   const now = await read();
   if (!differsOutside(before.value, now.value, rehearsal.sandbox.ignore)) return 'untouched';
-  // It has changed while we held it. That was the dry run, unless the dry run shows otherwise.
-  const wasRefused =
-    sent.kind === 'answered' && sent.answer.status >= 400 && sent.answer.status < 500;
-  const body = rehearsal.intent.request.body.toString();
-  const isAskedFor = (key: string): boolean => body.includes(JSON.stringify(key));
-  const isUndone = after && isStillToDo(before.value, after.value, now.value, isAskedFor);
-  return wasRefused || isUndone ? 'disturbed' : 'took-effect';
+  return !after || cameTrue(rehearsal, before, after, now) ? 'took-effect' : 'disturbed';
 }
 
-/** Whether a field that the write names, and would change, is still as it was. */
-function isStillToDo(
-  before: Json | undefined,
-  after: Json | undefined,
-  now: Json | undefined,
-  isAskedFor: (key: string) => boolean,
+/**
+ * Whether the change is the one that the dry run showed. That may also show another writer's change,
+ * and fields that are never stored, so a field that the write names counts for most.
+ */
+function cameTrue(
+  { intent, sandbox }: Rehearsal,
+  ...states: [before: State, after: State, now: State]
 ): boolean {
-  if (!isJsonObject(after)) return false;
-  return Object.keys(after).some((key) => {
-    const [was, would, is] = [before, after, now].map((state) => memberOf(state, key));
-    if (isSame(was, would) || !isAskedFor(key)) return false;
-    return isSame(was, is) || isStillToDo(was, would, is, isAskedFor);
-  });
+  const [before, after] = states;
+  const words = new Set(intent.request.body.toString().split(WORD_BREAK));
+  let [isAnyDone, isAnyUndone] = [false, false];
+  for (const pointer of differences(
+    before.value ?? undefined,
+    after.value ?? undefined,
+    sandbox.ignore,
+  )) {
+    const tokens = pointerTokens(pointer) ?? [];
+    const [was, would, is] = states.map(({ value }) =>
+      tokens.reduce<Json | undefined>(childOf, value),
+    );
+    const field = tokens.findLast((token) => !ARRAY_INDEX.test(token)) ?? '';
+    const isNamed = field.split(WORD_BREAK).every((word) => words.has(word));
+    if (isSame(would, is) && isNamed) return true;
+    isAnyDone ||= isSame(would, is);
+    isAnyUndone ||= isSame(was, is) && (isNamed || was !== undefined);
+  }
+  return isAnyDone && !isAnyUndone;
 }
 
 /** Looks for the new thing at its Location, or else below the collection, by its id or name. */
-async function wasCreated(
+async function exists(
   { intent, sandbox }: Rehearsal,
   sent: Sent,
   after: State | undefined,
   read: Read,
 ): Promise<boolean> {
-  if (sent.kind !== 'answered' || sent.answer.status >= 400) return false;
+  if (sent.kind !== 'answered') return false;
   const made = after?.value;
   const id = memberOf(made, 'id') ?? memberOf(memberOf(made, 'metadata') ?? made, 'name');
   const collection = `http://upstream${intent.request.target.replace(/\/?(\?.*)?$/, '/')}`;

@@ -30,13 +30,15 @@ function below(patterns: Patterns, key: string): Patterns {
 }
 
 /** The deepest places at which two values differ, but for those that `except` covers. */
-function* differences(
+export function* differences(
   before: Json | undefined,
   after: Json | undefined,
   except: Patterns,
   pointer = '',
 ): Generator<string> {
   if (before === after || coversAll(except)) return;
+  // Filling in a null is like adding what was absent.
+  if (before === null && isJsonObject(after)) before = undefined;
   const shapes = new Set([shapeOf(before), shapeOf(after)]);
   const addedOrRemoved = shapes.delete('absent');
   if (shapes.size !== 1 || shapes.has('scalar')) {

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { unescape } from 'node:querystring';
 import type { Sandbox } from '../config/realm-schema.ts';
 import type { Secrets } from '../config/secrets.ts';
 import { canonicalJson } from '../json/canonical-json.ts';
-import { isJsonObject } from '../json/json.ts';
+import { isJsonObject, type Json } from '../json/json.ts';
 import { foldCase } from '../json/strict-json.ts';
 import { newEntry } from '../ledger/record.ts';
 import { Refusal } from '../problems/refusal.ts';
@@ -40,10 +41,13 @@ export function tookEffect(error: unknown): error is Refusal {
 /** With a marker of the caller's, the real write would be a dry run, or the dry run real. */
 export function refuseOwnMarker(intent: Intent, { query, headers }: Sandbox): void {
   const { request } = intent;
-  const names = [...parseQuery(intent.query).keys()];
-  // A DELETE carries its options in the body.
-  const body = request.method === 'DELETE' ? intent.body() : undefined;
-  if (body?.kind === 'json' && isJsonObject(body.value)) names.push(...Object.keys(body.value));
+  let names = [...parseQuery(intent.query).keys()];
+  // Many servers take their options from the body too, and let that win.
+  const body = intent.body();
+  if (body.kind === 'json' && isJsonObject(body.value))
+    names = names.concat(Object.keys(body.value));
+  if (body.kind === 'opaque' && Object.keys(query).some((name) => mentions(request.body, name)))
+    throw new Refusal('marker-refused');
   const markers = Object.keys(query).map(foldCase);
   const hasHeader = ([name, value]: [string, string]): boolean =>
     // The gate reads Prefer itself, for `wait`.
@@ -57,11 +61,24 @@ export function refuseOwnMarker(intent: Intent, { query, headers }: Sandbox): vo
     throw new Refusal('marker-refused');
 }
 
+/** As a field of a form, of a multipart body or of YAML, however it is escaped. */
+function mentions(body: Buffer, name: string): boolean {
+  return unescape(body.toString('latin1')).toLowerCase().includes(name.toLowerCase());
+}
+
 /** It stays closed until one of these settings changes. */
 function sandboxId({ intent: { realm, resource }, sandbox }: Rehearsal): string {
   const { query, headers, upstream, ignore } = sandbox;
   return sha256Hex(
-    canonicalJson([realm.upstream, resource.type, query, headers, upstream ?? null, ignore]),
+    canonicalJson([
+      realm.name,
+      realm.upstream,
+      resource.type,
+      query,
+      headers,
+      upstream ?? null,
+      ignore,
+    ]),
   );
 }
 
@@ -81,15 +98,15 @@ export async function dryRun(
   core: GateCore,
   rehearsal: Rehearsal,
   deadline: number,
-  onRead: (before: State) => void,
-): Promise<{ before: State; after: State }> {
+  onRead: (basis: Json) => void,
+): Promise<{ before: State; after: State; basis: Json }> {
   const { secrets } = core;
-  const { request, pathEndsInLiteral } = rehearsal.intent;
+  const { request, pathEndsInLiteral, id } = rehearsal.intent;
   const answerBy = performance.now() + (deadline - performance.now()) * SHARE_OF_TIME;
   const isPost = request.method === 'POST';
   const read =
     isPost && pathEndsInLiteral ? undefined : await readState(secrets, rehearsal, answerBy);
-  if (read && !isPost) onRead(read);
+  if (read && !isPost) onRead(read.value);
 
   const sent = await sendDryRun(secrets, rehearsal, answerBy);
   const status = statusOf(sent) ?? 0;
@@ -101,9 +118,12 @@ export async function dryRun(
   const found = await aftermath(rehearsal, { before, sent, after }, readAgain);
   if (found === 'took-effect') throw await close(core, rehearsal);
 
-  if (isPost) onRead(before ?? ABSENT);
+  // An action, such as /orders/7/capture, cannot be read. Only its result tells what it acts on.
+  const isAction = !read && id !== '' && status !== 201;
+  const basis = (isAction ? after : before)?.value ?? null;
+  if (isPost && (after || before)) onRead(basis);
   if (found === 'disturbed') throw new Refusal('rehearsal-disturbed');
-  if (after) return { before: before ?? ABSENT, after };
+  if (after) return { before: before ?? ABSENT, after, basis };
   const isRejected = status >= 400 && status < 500 && status !== 401 && status !== 429;
   throw isRejected ? new Refusal('rehearsal-rejected') : failureOf(sent);
 }

@@ -8,12 +8,14 @@ import type { GateCore } from '../runtime/core.ts';
 import { interruptible } from '../runtime/interrupt.ts';
 import { requireAllowed } from './changes.ts';
 import { dryRun, isDryRun, refuseOwnMarker, requireOpen } from './dry-run.ts';
-import { applyToCopy, effectOf } from './shadow.ts';
+import { applyToCopy, effectOf, requireNamedAllowed } from './shadow.ts';
 import { readState, rehearsalTimeoutMs, type Rehearsal, type State } from './upstream-state.ts';
 
 export interface Rehearsed {
   readonly before: Json;
   readonly after: Json;
+  /** What an approval of it rests on: as a rule, `before`. */
+  readonly basis: Json;
   /** The resource's strong ETag, if it has one. */
   readonly etag: string | undefined;
 }
@@ -65,20 +67,23 @@ function schemaViolation(fault: string): Refusal {
 export async function rehearse(
   core: GateCore,
   rehearsal: Rehearsal,
-  onRead: (before: Json) => void = () => {},
+  onRead: (basis: Json) => void = () => {},
 ): Promise<Rehearsed> {
   const { intent, sandbox } = rehearsal;
   const deadline = performance.now() + rehearsalTimeoutMs(intent);
   if (sandbox.mode === 'dry-run') await requireOpen(core, rehearsal);
 
   let before: State;
+  let basis: Json;
   let after: Pick<State, 'value' | 'bytes'>;
   if (isDryRun(intent, sandbox)) {
-    ({ before, after } = await dryRun(core, rehearsal, deadline, ({ value }) => onRead(value)));
+    ({ before, after, basis } = await dryRun(core, rehearsal, deadline, onRead));
+    watched(intent, false, before.bytes, () => requireNamedAllowed(intent, before.value, sandbox));
     requireAllowed(before.value, after.value, sandbox, { isWhole: true });
   } else {
     before = await readState(core.secrets, rehearsal, deadline);
-    onRead(before.value);
+    basis = before.value;
+    onRead(basis);
     const effect = effectOf(intent);
     const apply = (): Json => applyToCopy(before.value, effect, sandbox);
     // A patch costs the resource's size for each of its operations.
@@ -94,7 +99,7 @@ export async function rehearse(
       checkInvariants(intent, sandbox, before.value, after.value),
     );
   }
-  return { before: before.value, after: after.value, etag: before.etag };
+  return { before: before.value, after: after.value, basis, etag: before.etag };
 }
 
 function checkInvariants(intent: Intent, { invariants }: Sandbox, before: Json, after: Json): void {

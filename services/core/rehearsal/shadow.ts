@@ -10,6 +10,8 @@ import { parseJsonPatch, patchSteps, type JsonPatch } from './json-patch.ts';
 /** The media types whose meaning is plain. A strategic merge patch, for one, is not a merge. */
 const PLAIN_JSON = ['application/json', 'application/merge-patch+json', 'application/vnd.api+json'];
 
+const JSON_PATCH = 'application/json-patch+json';
+
 type Effect =
   | { readonly kind: 'replace' | 'merge'; readonly value: Json }
   | { readonly kind: 'patch'; readonly patch: JsonPatch };
@@ -20,11 +22,7 @@ export function effectOf(intent: Intent): Effect {
 
   if (method === 'DELETE') return { kind: 'replace', value: null };
   const body = intent.body();
-  if (
-    body.kind === 'json' &&
-    method === 'PATCH' &&
-    mediaTypeOf(headers) === 'application/json-patch+json'
-  )
+  if (body.kind === 'json' && method === 'PATCH' && mediaTypeOf(headers) === JSON_PATCH)
     return { kind: 'patch', patch: parseJsonPatch(body.value) };
   if (body.kind !== 'json' || !PLAIN_JSON.includes(mediaTypeOf(headers)))
     throw new Refusal('cannot-rehearse');
@@ -45,6 +43,17 @@ export function applyToCopy(before: Json, effect: Effect, sandbox: Sandbox): Jso
   // A null removes its field upstream even where the read does not show that field.
   requireAllowed(before, mergePatch(before, value, { keepNulls: true }), sandbox);
   return mergePatch(before, value);
+}
+
+/** Beside a dry run, whose answer does not show a field that can only be written, such as a password. */
+export function requireNamedAllowed(intent: Intent, before: Json, sandbox: Sandbox): void {
+  const { method, headers } = intent.request;
+  const body = intent.body();
+  if (!sandbox.mayChange || method === 'POST' || body.kind !== 'json') return;
+  const type = mediaTypeOf(headers);
+  if (type === JSON_PATCH) applyPatch(before, parseJsonPatch(body.value), sandbox);
+  else if (PLAIN_JSON.includes(type))
+    requireAllowed(before, mergePatch(before, body.value), sandbox, { isWhole: true });
 }
 
 /** Each step counts: adding a field and removing it again deletes one that the read does not show. */

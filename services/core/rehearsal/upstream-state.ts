@@ -6,6 +6,7 @@ import type { Trail } from '../ledger/record.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { headerOf } from '../request/answer.ts';
 import type { Intent } from '../request/intent.ts';
+import { parseQuery } from '../request/target.ts';
 import { outgoingHeaders } from '../upstream/headers.ts';
 import { send, statusOf, type Outgoing, type Sent } from '../upstream/send.ts';
 
@@ -48,11 +49,16 @@ export function askForState(
 
 export async function readState(
   secrets: Secrets,
-  { intent, trail }: Rehearsal,
+  { intent, sandbox, trail }: Rehearsal,
   deadline: number,
-  target = intent.request.target,
+  path = intent.request.target.replace(/\?.*/, ''),
 ): Promise<State> {
   const { realm } = intent;
+  // Without the rest of the query, with which a caller could hide fields from the checks.
+  const query = new URLSearchParams(
+    [...parseQuery(intent.query)].filter(([name]) => sandbox.readWith.includes(name)),
+  );
+  const target = query.size > 0 ? `${path}?${query.toString()}` : path;
   // Without the caller's conditional headers, which could turn the read into a 304 or a part.
   const keep = (name: string): boolean =>
     name === 'user-agent' || realm.forwardHeaders.includes(name);

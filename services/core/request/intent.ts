@@ -1,8 +1,8 @@
-import type { Action } from '../config/rule-schema.ts';
 import type { Realm, Resource, Snapshot } from '../config/snapshot.ts';
 import type { Principal } from '../identity/caller.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { sha256Hex } from '../runtime/digest.ts';
+import type { Action } from './actions.ts';
 import type { Header } from './answer.ts';
 import { mediaTypeOf, readBody, type Body } from './body.ts';
 import { plainHost, type RequestHeaders } from './headers.ts';

@@ -2,6 +2,7 @@
 // and repeated signs. So the evaluator is given the checked tree, spelled out in one plain form.
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { suggestion } from '../../config/suggestion.ts';
+import { ACTIONS } from '../../request/actions.ts';
 import { FUNCTIONS, patterns } from './evaluator.ts';
 
 /** A variable's type, or the types of its fields. */
@@ -60,6 +61,7 @@ export function spell(node: ASTNode, scope: Scope, isOrdered = false): string {
     default: {
       requireGrouping(node.op, ...node.args);
       const [left, right] = node.args;
+      if (['==', '!=', 'in'].includes(node.op)) requireKnownAction(left, right, scope);
       const [a, b] = node.args.map((each) => spell(each, scope, ORDERS.includes(node.op)));
       // A long chain stays flat, as brackets use up the parser's stack.
       return `${left.op === node.op ? a : operand(left, a)} ${node.op} ${operand(right, b)}`;
@@ -88,6 +90,15 @@ function requireGrouping(operator: string, left: ASTNode, right: ASTNode): void 
   const bare = lead.slice(lead.indexOf(operator), lead.lastIndexOf(right.op));
   if (bare.split('(').length <= bare.split(')').length)
     throw new Error(`put brackets around "${operator}" or "${right.op}", whichever comes first`);
+}
+
+/** A misspelt action would switch a deny rule off. */
+function requireKnownAction(left: ASTNode, right: ASTNode, { loopVariables }: Scope): void {
+  if (left.op !== 'id' || left.args !== 'action' || loopVariables.includes('action')) return;
+  for (const text of (right.op === 'list' ? right.args : [right]).map(textOf)) {
+    if (text !== undefined && !ACTIONS.some((action) => action === text))
+      throw new Error(`unknown action "${text}". ${suggestion(text, ACTIONS)}`);
+  }
 }
 
 function variable(name: string, scope: Scope, field?: string): string {
