@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { newEntry, newTrail } from '../services/core/ledger/record.ts';
 import { Database } from '../services/core/store/database.ts';
 import { Journal } from '../services/core/store/journal.ts';
+import { Keyring } from '../services/core/store/keyring.ts';
 import { allow, document, keyOf, principal, UPSTREAM_TOKEN } from './support/config.ts';
 import { expectProblem, send } from './support/http.ts';
 import { start } from './support/processes.ts';
@@ -41,7 +42,9 @@ const entry = () =>
 /** Writes as a gate does, for the values that no request can choose. */
 async function withJournal(work) {
   const database = new Database(stack.info().databaseUrl);
-  await work(new Journal(database)).finally(() => database.close());
+  await work(new Journal(database, new Keyring(`${stack.state}/keyring`))).finally(() =>
+    database.close(),
+  );
 }
 
 test('only /v1/healthz needs no key, and nothing is served without TLS', async () => {

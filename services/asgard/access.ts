@@ -1,4 +1,5 @@
 import { hasAnyRole, NO_CLAIMS, type Caller } from '../core/identity/caller.ts';
+import { Refusal } from '../core/problems/refusal.ts';
 
 /** The holder of the key that Asgard is started with. No configured principal can have this name. */
 export const ADMINISTRATOR: Caller = {
@@ -22,8 +23,17 @@ export function isAdmin(caller: Caller): boolean {
 }
 
 export function readsPayloadsOf(caller: Caller, tenant: string): boolean {
-  return (
-    caller.roles.includes('norngate:auditor') &&
-    (caller.tenant === tenant || caller === ADMINISTRATOR)
-  );
+  return caller.roles.includes('norngate:auditor') && (caller.tenant ?? tenant) === tenant;
+}
+
+export function payloadScope(caller: Caller): { tenant?: string } {
+  if (!caller.roles.includes('norngate:auditor')) throw new Refusal('role-missing');
+  return { tenant: caller.tenant ?? undefined };
+}
+
+/** The filter that keeps a caller to the records that it may read. */
+export function readScope(caller: Caller): { tenant?: string } {
+  if (readsAllRecords(caller)) return {};
+  if (caller.tenant !== null && readsOwnTenant(caller)) return { tenant: caller.tenant };
+  throw new Refusal('role-missing');
 }

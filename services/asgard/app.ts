@@ -6,32 +6,43 @@ import type { Caller } from '../core/identity/caller.ts';
 import { readStrictJson } from '../core/json/strict-json.ts';
 import { newEntry, newTrail, type Trail } from '../core/ledger/record.ts';
 import { asRefusal, problemAnswer, Refusal } from '../core/problems/refusal.ts';
-import type { Answer, Header } from '../core/request/answer.ts';
+import { jsonAnswer, textAnswer, type Header } from '../core/request/answer.ts';
 import { isReady } from '../core/runtime/core.ts';
 import { verifiedPeer } from '../core/runtime/tls-files.ts';
+import { VERSION } from '../core/runtime/package-file.ts';
 import { ADMINISTRATOR } from './access.ts';
-import type { Asgard, Call } from './call.ts';
+import type { Asgard } from './asgard.ts';
+import type { Route } from './call.ts';
 import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
-import { getRecord, listRecords } from './calls/audit.ts';
-import { applyConfig } from './calls/config.ts';
-import { getReceipt, listKeys } from './calls/receipts.ts';
+import { getRecord, listOutcomes, listRecords } from './calls/audit.ts';
+import { getCheckpoint, getConsistency, getProof, getReceipt, listKeys } from './calls/evidence.ts';
+import { getPayload } from './calls/payloads.ts';
+import { getUsage } from './calls/usage.ts';
+import { openApiDocument } from './openapi.ts';
+import { routeOf } from './operations/operation.ts';
+import { OPERATIONS } from './operations/registry.ts';
 
 const CALLS = [
   listRecords,
   getRecord,
+  getPayload,
   getReceipt,
+  getProof,
   listKeys,
+  getCheckpoint,
+  getConsistency,
   listApprovals,
   getApproval,
   decideApproval,
-  applyConfig,
+  listOutcomes,
+  getUsage,
 ];
 const MAX_BODY_BYTES = 16 * 1024;
 const ID = /^[a-z]{3}_[0-9a-f]{32}$/;
 
-const NO_SUCH_CALL: Omit<Call, 'method' | 'path'> = {
+const NO_SUCH_CALL: Pick<Route, 'action' | 'serve'> = {
   action: 'unknown',
-  handle: () => Promise.reject(new Refusal('not-found')),
+  serve: () => Promise.reject(new Refusal('not-found')),
 };
 
 export function createApp(asgard: Asgard): Express {
@@ -44,7 +55,9 @@ export function createApp(asgard: Asgard): Express {
     const isOk = await isReady(asgard);
     response.status(isOk ? 200 : 503).json({ status: isOk ? 'ok' : 'unavailable' });
   });
-  for (const call of CALLS)
+  const document = openApiDocument(CALLS, VERSION);
+  app.get('/v1/openapi.json', (_request, response) => void response.json(document));
+  for (const call of [...CALLS, ...OPERATIONS.map(routeOf)])
     app[call.method](call.path, (request, response) => serve(asgard, call, request, response));
   app.use((request, response) => serve(asgard, NO_SUCH_CALL, request, response));
   // Express comes here with a path that it cannot decode.
@@ -73,10 +86,12 @@ async function serve(
       decision: reason ? 'deny' : 'allow',
       reason,
     });
-    result = await asgard.journal.record(entry).then(() => result, refused);
+    result = await asgard.floods.record(entry).then(() => result, refused);
   }
   const { status, headers, body } =
-    result instanceof Refusal ? problemAnswer(result, trail.requestId) : jsonAnswer(result, trail);
+    result instanceof Refusal
+      ? problemAnswer(result, trail.requestId)
+      : (typeof result === 'string' ? textAnswer : jsonAnswer)(result as string, trail.requestId);
   response
     .writeHead(status, { ...Object.fromEntries(headers), 'content-length': body.length })
     .end(body);
@@ -88,7 +103,7 @@ async function act(
   request: Request,
   response: Response,
   trail: Trail,
-): Promise<object> {
+): Promise<unknown> {
   const caller = await identify(asgard, request);
   trail.tenant = caller.tenant;
   trail.principal = caller.name;
@@ -100,7 +115,7 @@ async function act(
 
   const readBody = (maxBytes = MAX_BODY_BYTES): Promise<unknown> =>
     readJsonBody(request, response, maxBytes);
-  return call.handle(asgard, { caller, id, query: request.query, trail, readBody });
+  return call.serve(asgard, { caller, id, query: request.query, trail, readBody });
 }
 
 async function identify(
@@ -127,15 +142,4 @@ async function readJsonBody(request: Request, response: Response, limit: number)
       (error as { status?: number }).status === 413 ? 'body-too-large' : 'body-invalid',
     );
   }
-}
-
-function jsonAnswer(result: object, { requestId }: Trail): Answer {
-  return {
-    status: 200,
-    headers: [
-      ['x-norngate-request-id', requestId],
-      ['content-type', 'application/json'],
-    ],
-    body: Buffer.from(`${JSON.stringify(result)}\n`),
-  };
 }

@@ -23,7 +23,7 @@ function selectApprovals(db: Sql): SelectQueryBuilder<Tables, 'approvals', Appro
     .selectFrom('approvals')
     .select(['id', 'position', 'tenant', 'principal', 'requirements', 'votes', 'trail'])
     .select(['created_at', 'expires_at', 'used_by', currentState.as('state')])
-    .select(sql<number>`octet_length(sealed_payload)`.as('payloadBytes'));
+    .select(sql<number>`coalesce(octet_length(sealed_payload), 0)`.as('payloadBytes'));
 }
 
 /** The rules whose requirement the caller can vote on. */
@@ -66,7 +66,7 @@ export function visibleApprovals(
 /** By approval id. */
 export async function payloadsOf(
   { database, keyring }: Core,
-  approvals: readonly Approval[],
+  approvals: readonly Pick<Approval, 'id'>[],
 ): Promise<Map<string, ApprovalPayload>> {
   if (approvals.length === 0) return new Map();
   const ids = approvals.map(({ id }) => id);
@@ -74,7 +74,9 @@ export async function payloadsOf(
     db.selectFrom('approvals').select(['id', 'sealed_payload']).where('id', 'in', ids).execute(),
   );
   return new Map(
-    rows.map(({ id, sealed_payload: sealed }) => [id, openPayload(keyring, id, sealed)]),
+    rows.flatMap(({ id, sealed_payload: sealed }) =>
+      sealed ? [[id, openPayload(keyring, id, sealed)]] : [],
+    ),
   );
 }
 

@@ -1,22 +1,10 @@
 import { z } from 'zod';
 import type { Caller } from '../core/identity/caller.ts';
-import type { Tokens } from '../core/identity/tokens.ts';
-import type { SigningKey } from '../core/ledger/receipt.ts';
 import type { Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import type { Core } from '../core/runtime/core.ts';
-import type { Sequencer } from './ledger/sequencer.ts';
+import type { Asgard } from './asgard.ts';
 
-export interface Asgard extends Core {
-  readonly sequencer: Sequencer;
-  readonly signingKey: SigningKey;
-  readonly adminKeyHash: string | undefined;
-  readonly tokens: Tokens;
-  /** The gates' secrets folder, where Asgard is told of it. */
-  readonly secretsFolder: string | undefined;
-}
-
-export interface CallRequest {
+export interface Received {
   readonly caller: Caller;
   /** The path's `:id`, already in the form of one of our ids. */
   readonly id: string;
@@ -26,13 +14,42 @@ export interface CallRequest {
   readonly readBody: (maxBytes?: number) => Promise<unknown>;
 }
 
-/** One call of the control API. The caller is authenticated before, and the call recorded after. */
-export interface Call {
+/** The caller is authenticated before, and the call recorded after. Text is answered as plain text. */
+export interface Route {
   /** The `action` in its record. */
   readonly action: string;
   readonly method: 'get' | 'post';
   readonly path: string;
-  readonly handle: (asgard: Asgard, request: CallRequest) => Promise<object>;
+  readonly serve: (asgard: Asgard, received: Received) => Promise<unknown>;
+}
+
+interface Described<Query, Body, Answer> extends Omit<Route, 'serve'> {
+  readonly summary: string;
+  readonly query: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  readonly answer: z.ZodType<Answer>;
+}
+
+/** One call of /v1. Its schemas check what comes in, type what goes out, and make the OpenAPI document. */
+export type Call = Route & Described<unknown, unknown, unknown>;
+
+export function defineCall<Query, Body, Answer>({
+  handle,
+  ...call
+}: Described<Query, Body, Answer> & {
+  readonly handle: (
+    asgard: Asgard,
+    request: { caller: Caller; id: string; query: Query; body: Body },
+  ) => Promise<NoInfer<Answer>>;
+}): Call {
+  return {
+    ...call,
+    async serve(asgard, { caller, id, query, readBody }) {
+      const parsed = parseInput(call.query, query);
+      const body = (call.body && parseInput(call.body, await readBody())) as Body;
+      return handle(asgard, { caller, id, query: parsed, body });
+    },
+  };
 }
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
@@ -45,6 +62,12 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
 }
 
 export const noInput = z.strictObject({});
+
+export const timeInput = z.iso
+  .datetime({ offset: true, error: 'write an RFC 3339 time, such as 2026-07-06T00:00:00Z' })
+  .transform((text) => new Date(text));
+
+export const cursorOutput = z.string().nullable().describe('Null at the end');
 
 export const pageInput = {
   limit: z.coerce.number().int().min(1).max(1000).default(50),

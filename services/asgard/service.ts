@@ -5,24 +5,35 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { CONNECTION_AGE_MS, HEADER_LIMITS } from '../core/envoy/contract.ts';
 import { Tokens } from '../core/identity/tokens.ts';
-import type { SigningKey } from '../core/ledger/receipt.ts';
+import { Floods } from '../core/ledger/floods.ts';
 import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
 import { followTlsFiles, type TlsFiles } from '../core/runtime/tls-files.ts';
+import { sharedRuns } from '../core/store/group-commit.ts';
+import { RECEIPT_WANTED } from '../core/store/signals.ts';
 import { createApp } from './app.ts';
-import { Sequencer } from './ledger/sequencer.ts';
+import type { Asgard } from './asgard.ts';
+import { retrySetAside } from './ledger/inbox.ts';
+import { dropOldAnswers } from './ledger/retention.ts';
+import { sequencer } from './ledger/sequencer.ts';
+import { Witness } from './ledger/witness.ts';
+import { issueWantedReceipts } from './signer.ts';
 
 /** Readers drain for themselves, so this only bounds the backlog. Longer pauses make fuller rows. */
 const SEQUENCE_MS = 100;
+/** A restore that loses only what came after the last check cannot be noticed. */
+const WITNESS_MS = 250;
+const RETENTION_MS = 5000;
 const REQUEST_TIMEOUT_MS = 30_000;
 const DRAIN_MS = 5000;
 
-export interface AsgardSettings {
+export interface AsgardSettings extends Pick<
+  Asgard,
+  'signingKeyring' | 'adminKeyHash' | 'secretsFolder'
+> {
   readonly listen: ListenOptions;
   readonly tls: TlsFiles;
-  readonly secretsFolder: string | undefined;
-  readonly signingKey: SigningKey;
-  readonly adminKeyHash: string | undefined;
+  readonly checkpointFile: string;
 }
 
 /** Starts the sequencer and the control API. Returns the function that drains. */
@@ -30,11 +41,20 @@ export async function serveAsgard(
   core: Core,
   settings: AsgardSettings,
 ): Promise<() => Promise<void>> {
-  const { listen, tls, ...forCalls } = settings;
-  const sequencer = new Sequencer(core.database);
-  repeat(SEQUENCE_MS, core.stopping, () => sequencer.drain());
+  const { listen, tls, checkpointFile, ...forCalls } = settings;
+  const asgard: Asgard = {
+    ...core,
+    ...forCalls,
+    drain: sequencer(core),
+    witness: new Witness(core, checkpointFile),
+    floods: new Floods(core.journal, core.stopping),
+    tokens: new Tokens(),
+  };
+  await asgard.witness.check();
+  await retrySetAside(core);
+  workInBackground(asgard);
 
-  const app = createApp({ ...core, ...forCalls, sequencer, tokens: new Tokens() });
+  const app = createApp(asgard);
   const server = createServer(
     {
       requestTimeout: REQUEST_TIMEOUT_MS,
@@ -49,8 +69,25 @@ export async function serveAsgard(
   limitConnectionAge(server);
   followTlsFiles(server, tls, core.stopping);
   await once(server.listen(listen), 'listening');
-  // A caller that never finishes its request would keep the server open.
-  return () => Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);
+  return async () => {
+    // A caller that never finishes its request would keep the server open.
+    await Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);
+    await asgard.floods.flush();
+    // So that the last checkpoint covers all there is, if Postgres and the time allow.
+    await Promise.race([asgard.drain(), sleep(DRAIN_MS)])
+      .then(() => asgard.witness.check())
+      .catch(() => {});
+  };
+}
+
+function workInBackground(asgard: Asgard): void {
+  const { stopping, signals } = asgard;
+  repeat(SEQUENCE_MS, stopping, asgard.drain);
+  repeat(WITNESS_MS, stopping, () => asgard.witness.check());
+  repeat(RETENTION_MS, stopping, () => dropOldAnswers(asgard));
+  const issue = sharedRuns(1, () => issueWantedReceipts(asgard));
+  // A gate that gets no receipt tells its caller to try again.
+  signals.watch(RECEIPT_WANTED, () => void issue().catch(() => {}));
 }
 
 /** A certificate is checked once for a connection, and its authority may have left the bundle since. */

@@ -2,11 +2,13 @@ import type { RouteClaim } from '../core/envoy/contract.ts';
 import type { Strings } from '../core/envoy/grpc.ts';
 import type { Svid } from '../core/identity/svid.ts';
 import type { Tokens } from '../core/identity/tokens.ts';
+import type { Floods } from '../core/ledger/floods.ts';
 import type { Answer, Header } from '../core/request/answer.ts';
 import type { GatedRequest } from '../core/request/intent.ts';
 import type { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import type { Presence } from '../core/runtime/presence.ts';
+import type { Backlog } from './backlog.ts';
 import type { Holds } from './holds.ts';
 import type { RateLimiter } from './rate-limiter.ts';
 
@@ -14,12 +16,15 @@ export interface Authz extends GateCore {
   readonly tokens: Tokens;
   readonly rateLimiter: RateLimiter;
   readonly holds: Holds;
-  readonly previews: Capacity;
+  readonly backlog: Backlog;
+  readonly floods: Floods;
+  /** Room for requests that wait for a preview or a receipt. */
+  readonly errands: Capacity;
 }
 
 /** Envoy's question. */
 export interface Check {
-  readonly request: GatedRequest;
+  readonly request: Omit<GatedRequest, 'time'>;
   /** The client's certificate, which Envoy has verified. */
   readonly svid: Svid | undefined;
   /** With each repeat. */
@@ -33,7 +38,10 @@ export interface Check {
 }
 
 export type Ruling =
-  | { readonly kind: 'refuse'; readonly answer: Answer }
+  | /** Also for an answer that is no refusal: either way, Envoy forwards nothing. */ {
+      readonly kind: 'answer';
+      readonly answer: Answer;
+    }
   | {
       readonly kind: 'forward-read';
       readonly requestId: string;

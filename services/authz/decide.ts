@@ -1,17 +1,25 @@
+import { attachRequest } from '../core/ledger/payload.ts';
 import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { locate } from '../core/policy/locate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
+import { plainHost } from '../core/request/headers.ts';
 import { admitRead, admitWrite, type Passed } from './admit.ts';
 import type { Authz, Check, Ruling } from './check.ts';
 import { checkShape, identify } from './g0-ingress.ts';
 import { passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
+import { linkedReceipt, serveReceipt } from './receipt-link.ts';
 import { snapshotFor } from './route-claim.ts';
 
 export async function decide(authz: Authz, check: Check): Promise<Ruling> {
   const trail = newTrail(authz.snapshots.hash);
   try {
+    authz.backlog.requireRoom();
+    const outcomeId = linkedReceipt(check.request);
+    if (outcomeId)
+      return { kind: 'answer', answer: await serveReceipt(authz, check, trail, outcomeId) };
+
     let result = await passGates(authz, check, trail);
     if (result.kind === 'pending') {
       result = await authz.holds.hold(check, result, (joined) =>
@@ -22,7 +30,7 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
       ? await admitRead(authz, trail, result)
       : admitWrite(authz, trail, result, result.key);
   } catch (error) {
-    return { kind: 'refuse', answer: await refuse(authz.journal, trail, error) };
+    return { kind: 'answer', answer: await refuse(authz.floods, trail, error) };
   }
 }
 
@@ -41,7 +49,14 @@ async function passGates(
   if (!joined) await authz.rateLimiter.take(snapshot, caller);
   const key = checkShape(snapshot, check, caller);
 
-  const intent = locate(snapshot, check.request, caller, trail);
+  const request = { ...check.request, time: Date.now() };
+  attachRequest(
+    trail,
+    request,
+    caller,
+    snapshot.realmsByHost.get(plainHost(request.authority))?.credential?.header,
+  );
+  const intent = locate(snapshot, request, caller, trail);
   if (!routeFits) throw new Refusal('envoy-mismatch');
   const permit = passPolicy(intent, trail);
 

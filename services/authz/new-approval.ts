@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { newEntry, newId, type Entry, type Trail } from '../core/ledger/record.ts';
 import type { Requirement } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
@@ -6,6 +5,7 @@ import { stateDigest } from '../core/rehearsal/changes.ts';
 import { checkWrite } from '../core/rehearsal/rehearse.ts';
 import { requireInspectable } from '../core/request/body.ts';
 import { approvedHeaders, type Intent } from '../core/request/intent.ts';
+import { readable } from '../core/request/readable.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import { sealPayload, type ApprovalPayload } from '../core/store/approval-payload.ts';
@@ -15,8 +15,6 @@ import { previewOf } from './preview.ts';
 
 /** An approver is shown the whole body. */
 const MAX_BODY_BYTES = 1024 * 1024;
-/** The control characters that no JSON body holds, and that JSON takes six bytes to write. */
-const UNREADABLE = /[^\P{Cc}\t\n\r\x7f-\x9f]/u;
 
 interface Prepared {
   readonly open: NewApproval;
@@ -67,13 +65,11 @@ export async function prepareApproval(
 
 function shownRequest(intent: Intent): ApprovalPayload['request'] {
   const { method, body } = intent.request;
-  const bodyEncoding = isUtf8(body) && !UNREADABLE.test(body.toString()) ? 'utf8' : 'base64';
   return {
     method,
     path: intent.path,
     query: intent.query,
     headers: Object.fromEntries(approvedHeaders(intent)),
-    body: body.toString(bodyEncoding),
-    bodyEncoding,
+    ...readable(body),
   };
 }

@@ -21,7 +21,7 @@ export async function previewOf(
   presence: Presence,
 ): Promise<{ preview: Preview; basis: Rehearsed['basis'] }> {
   const { intent, sandbox, trail } = rehearsal;
-  const giveRoomBack = authz.previews.take(
+  const giveRoomBack = authz.errands.take(
     intent.caller.name,
     intent.request.body.length + ROOM_FOR_STATE,
   );

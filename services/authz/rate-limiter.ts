@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { Snapshot } from '../core/config/snapshot.ts';
 import type { Principal } from '../core/identity/caller.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import type { Store } from '../core/runtime/core.ts';
+import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
 import { Lease } from './lease.ts';
 
@@ -10,12 +10,12 @@ const SWEEP_MS = 5000;
 
 /** Token buckets that all replicas share. They lie in Postgres, and a gate takes a few tokens at a time. */
 export class RateLimiter {
-  readonly #store: Store;
+  readonly #core: Core;
   readonly #leases = new Map<string, Lease>();
 
-  constructor(store: Store) {
-    this.#store = store;
-    repeat(SWEEP_MS, store.stopping, () => this.#sweep());
+  constructor(core: Core) {
+    this.#core = core;
+    repeat(SWEEP_MS, core.stopping, () => this.#sweep());
   }
 
   /** Takes a token from each of the caller's buckets, or from none. */
@@ -56,7 +56,7 @@ export class RateLimiter {
       const owner = limit.unit === 'tenant' ? caller.tenant : caller.name;
       const bucket = `${limit.tokens}/${limit.refillPerSecond}/${limit.unit}/${owner}`;
       let lease = this.#leases.get(bucket);
-      if (!lease) this.#leases.set(bucket, (lease = new Lease(this.#store.journal, bucket, limit)));
+      if (!lease) this.#leases.set(bucket, (lease = new Lease(this.#core.journal, bucket, limit)));
       return lease;
     });
     return [...new Set(leases)];
@@ -66,7 +66,7 @@ export class RateLimiter {
     const idle = [...this.#leases].filter(([, lease]) => lease.endPeriod() === 'idle');
     for (const [bucket] of idle) this.#leases.delete(bucket);
     await Promise.all(idle.map(([, lease]) => lease.handBack()));
-    await this.#store.database.run((db) =>
+    await this.#core.database.run((db) =>
       // It skips rows that are in use, so it cannot deadlock with a batch of moves.
       sql`delete from buckets where name in (
             select name from buckets where full_at < extract(epoch from now()) for update skip locked)`.execute(

@@ -9,11 +9,13 @@ import {
 } from '../core/envoy/grpc.ts';
 import { readSvid, type Svid } from '../core/identity/svid.ts';
 import { Tokens } from '../core/identity/tokens.ts';
+import { Floods } from '../core/ledger/floods.ts';
 import type { Header } from '../core/request/answer.ts';
 import { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { Presence } from '../core/runtime/presence.ts';
 import { repeat } from '../core/runtime/repeat.ts';
+import { Backlog } from './backlog.ts';
 import type { Authz, Check, Ruling } from './check.ts';
 import { decide } from './decide.ts';
 import { expireApprovals } from './expiry.ts';
@@ -23,7 +25,7 @@ import { RateLimiter } from './rate-limiter.ts';
 
 const SWEEP_MS = 1000;
 /** About 800 small previews. Past it a request that needs one gets 503 at once. */
-const MAX_PREVIEW_BYTES = 64 * 1024 * 1024;
+const MAX_ERRAND_BYTES = 64 * 1024 * 1024;
 const OVERWRITE = 2;
 const NO_BODY = Buffer.alloc(0);
 
@@ -51,20 +53,31 @@ interface CheckRequest {
   };
 }
 
+export interface AuthzSettings {
+  readonly asgardUrl: string;
+  /** In records. */
+  readonly maxBacklog: number;
+}
+
 /** Envoy's ext_authz service: G0 to G2. */
-export function authzService(core: GateCore, asgardUrl: string): GrpcService {
+export function authzService(
+  core: GateCore,
+  { asgardUrl, maxBacklog }: AuthzSettings,
+): GrpcService {
   const authz: Authz = {
     ...core,
     tokens: new Tokens(),
+    backlog: new Backlog(core, maxBacklog),
+    floods: new Floods(core.journal, core.stopping),
     rateLimiter: new RateLimiter(core),
     holds: new Holds(core.signals, core.stopping),
-    previews: new Capacity(MAX_PREVIEW_BYTES),
+    errands: new Capacity(MAX_ERRAND_BYTES),
   };
   repeat(SWEEP_MS, core.stopping, () => expireApprovals(core));
   keepNotifying(core, asgardUrl);
   return {
     definition: serviceDefinition('ext_authz.proto', 'envoy.service.auth.v3.Authorization'),
-    drained: () => authz.rateLimiter.handBack(),
+    drained: () => Promise.all([authz.rateLimiter.handBack(), authz.floods.flush()]),
     handlers: {
       Check(call: ServerUnaryCall<CheckRequest, object>, respond: sendUnaryData<object>) {
         const check = toCheck(call.request);
@@ -107,7 +120,7 @@ function toCheck({ attributes }: CheckRequest): Check {
 /** The only place that builds an answer: Envoy reads one that lacks a status as "allow". */
 function toResponse(ruling: Ruling): object {
   switch (ruling.kind) {
-    case 'refuse': {
+    case 'answer': {
       const { status, headers, body } = ruling.answer;
       return {
         status: { code: grpcStatus.PERMISSION_DENIED },

@@ -1,10 +1,17 @@
 import type { Snapshot } from '../core/config/snapshot.ts';
 import { Database } from '../core/store/database.ts';
 import { Journal } from '../core/store/journal.ts';
+import type { Keyring } from '../core/store/keyring.ts';
+import { requireSameKeyring, withConnection } from '../core/store/migrate.ts';
 import { applySnapshot } from '../core/store/snapshots.ts';
 
 /** For a first configuration, without which Asgard does not start. */
-export async function applyDirectly(url: string, snapshot: Snapshot): Promise<void> {
+export async function applyDirectly(
+  url: string,
+  keyring: Keyring,
+  snapshot: Snapshot,
+): Promise<void> {
+  await withConnection(url, (db) => requireSameKeyring(db, keyring));
   const database = new Database(url);
-  await applySnapshot(new Journal(database), snapshot).finally(() => database.close());
+  await applySnapshot(new Journal(database, keyring), snapshot).finally(() => database.close());
 }

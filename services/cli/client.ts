@@ -1,11 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Agent, request } from 'undici';
+import type { Operation, ResultOf } from '../asgard/operations/operation.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import { defaultStateFolder } from './stack/folders.ts';
 import type { StackInfo } from './stack/stack.ts';
 
-const TIMEOUT_MS = 60_000;
+/** A plan or an erasure over a large ledger takes its time. */
+const TIMEOUT_MS = 300_000;
 
 export interface ClientOptions {
   readonly url?: string;
@@ -60,6 +62,11 @@ export class Client {
     throw new Refused(`${statusCode} ${reason}: ${detail}`);
   }
 
+  /** Runs an operation. It is given as a type, so that none of Asgard's code is loaded. */
+  run<O extends Operation>(id: string, input: object): Promise<ResultOf<O>> {
+    return this.call(`/api/v1/operations/${id}`, JSON.stringify(input));
+  }
+
   async #exchange(path: string, body?: string): Promise<{ statusCode: number; json: unknown }> {
     const answer = await request(this.#origin + path, {
       dispatcher: this.#dispatcher,
@@ -67,7 +74,12 @@ export class Client {
       headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
       body,
     });
-    return { statusCode: answer.statusCode, json: await answer.body.json() };
+    return {
+      statusCode: answer.statusCode,
+      json: String(answer.headers['content-type']).includes('json')
+        ? await answer.body.json()
+        : await answer.body.text(),
+    };
   }
 }
 

@@ -1,9 +1,9 @@
 // The commands that do one short thing and end.
-import type { Applied } from '../asgard/calls/config.ts';
+import type { configApply } from '../asgard/operations/config-apply.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { apiKeyHash, newApiKey } from '../core/identity/api-key.ts';
 import type { ClientOptions } from './client.ts';
-import { databaseUrl } from './settings.ts';
+import { databaseUrl, sharedKeyring } from './settings.ts';
 import { printable, say, sayJson } from './terminal.ts';
 
 export function validateConfig(path: string): void {
@@ -23,12 +23,14 @@ export function printApiKey(): void {
 
 export async function migrateDatabase({ config }: { config?: string }): Promise<void> {
   const snapshot = config === undefined ? undefined : loadConfig(config);
+  // The change is recorded, and a record is sealed.
+  const keyring = snapshot && sharedKeyring();
   const { migrate, withConnection } = await import('../core/store/migrate.ts');
   const { applyDirectly } = await import('./apply-directly.ts');
   for (const name of await withConnection(databaseUrl(), migrate)) say(`Ran ${name}.`);
   say('The database is up to date.');
-  if (!snapshot) return;
-  await applyDirectly(databaseUrl(), snapshot);
+  if (!snapshot || !keyring) return;
+  await applyDirectly(databaseUrl(), keyring, snapshot);
   say(`Snapshot ${snapshot.hash} is in force.`);
 }
 
@@ -36,7 +38,9 @@ export async function applyConfig(path: string, options: ClientOptions): Promise
   const { text } = loadConfig(path);
   const { Client } = await import('./client.ts');
   const client = new Client(options);
-  const applied = await client.call<Applied>('/v1/config', text);
+  const applied = await client.run<typeof configApply>('config.apply', {
+    documents: JSON.parse(text) as unknown,
+  });
   if (options.output === 'json') return sayJson(applied);
   const { snapshot, previous, envoyChanged } = applied;
   say(`Snapshot ${snapshot} ${snapshot === previous ? 'was already' : 'is'} in force.`);

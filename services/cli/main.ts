@@ -1,12 +1,14 @@
 #!/usr/bin/env node
 // Each command loads its code when it is called, so that a gate carries none of the others'.
-import { readFileSync } from 'node:fs';
-import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { packageFile } from '../core/runtime/package-file.ts';
+
+import { Argument, Command, CommanderError, Option } from 'commander';
+import { DESCRIPTION, VERSION } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
+import { addLedgerCommands } from './ledger/register.ts';
+import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
 import type { Service } from './serve.ts';
@@ -17,10 +19,7 @@ import type { UpOptions } from './up.ts';
 const MAX_REPLICAS = 16;
 const MAX_LISTED = 1000;
 
-const { version, description } = JSON.parse(
-  readFileSync(packageFile('package.json'), 'utf8'),
-) as Record<'version' | 'description', string>;
-const program = new Command('norngate').description(description).version(version).exitOverride();
+const program = new Command('norngate').description(DESCRIPTION).version(VERSION).exitOverride();
 const commands = (): Promise<typeof import('./commands.ts')> => import('./commands.ts');
 
 program
@@ -159,29 +158,7 @@ program
     (await import('./envoy/command.ts')).renderEnvoy(options),
   );
 
-/** Adds the options of a command that calls Asgard. */
-function asClient(command: Command): Command {
-  return command
-    .option('--url <url>', "Asgard's address, or NORNGATE_URL (default: a local stack)")
-    .option('--ca <file>', "the authority of Asgard's certificate, or NORNGATE_CA")
-    .option(
-      '--token <token>',
-      "an API key or a token, or NORNGATE_TOKEN (default: a local stack's admin token)",
-    )
-    .addOption(new Option('--state-dir <dir>', 'the folder of that local stack').conflicts('url'))
-    .addOption(outputOption());
-}
-
-function outputOption(): Option {
-  return new Option('--output <format>').choices(['table', 'json']).default('table');
-}
-
-function countUpTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Use 1 to ${most}.`);
-  };
-}
+addLedgerCommands(program, config);
 
 /** 1 is a negative answer, and 2 a wrong call. */
 function report(error: unknown): number {

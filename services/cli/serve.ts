@@ -2,14 +2,14 @@ import { Secrets } from '../core/config/secrets.ts';
 import type { Door } from '../core/envoy/doors.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
 
-import { isReady, openStore, type Core } from '../core/runtime/core.ts';
+import { isReady, openCore, type Core } from '../core/runtime/core.ts';
 import { log } from '../core/runtime/log.ts';
 import { serveProbes } from '../core/runtime/probes.ts';
 import type { TlsFiles } from '../core/runtime/tls-files.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import { Keyring } from '../core/store/keyring.ts';
-import { requireMigrated, withConnection } from '../core/store/migrate.ts';
-import { databaseUrl, parseAddress, requireSpiffeId, setting } from './settings.ts';
+import { requireMigrated, requireSameKeyring, withConnection } from '../core/store/migrate.ts';
+import { databaseUrl, parseAddress, requireSpiffeId, setting, sharedKeyring } from './settings.ts';
 import { untilStopped } from './terminal.ts';
 
 const ASGARD_ADDRESS = '127.0.0.1:9443';
@@ -20,15 +20,16 @@ type Drain = () => Promise<void>;
 /** Runs one service until a signal, and then lets it finish the requests that it has. */
 export async function serve(service: Service): Promise<void> {
   const url = databaseUrl();
-  const keyring = new Keyring(
-    setting('KEYRING', 'the file of the keyring that all services share'),
-  );
+  const keyring = sharedKeyring();
   const defaultProbes = service === 'asgard' ? '127.0.0.1:9102' : '127.0.0.1:9101';
   const probes = parseAddress(setting('PROBES', 'an address', defaultProbes));
-  await withConnection(url, requireMigrated);
+  await withConnection(url, async (db) => {
+    await requireMigrated(db);
+    await requireSameKeyring(db, keyring);
+  });
 
   const controller = new AbortController();
-  const core: Core = { ...(await openStore(url, controller.signal)), keyring };
+  const core = await openCore(url, keyring, controller.signal);
   const drain = await (service === 'asgard' ? startAsgard(core, url) : startGates(core, service));
   await serveProbes(probes, () => isReady(core));
   log.info({ service, snapshot: core.snapshots.hash }, 'serving');
@@ -43,6 +44,9 @@ export async function serve(service: Service): Promise<void> {
 async function startGates(core: Core, service: Service): Promise<Drain> {
   const door = gateDoor();
   const asgardUrl = setting('URL', "Asgard's address, for links", `https://${ASGARD_ADDRESS}`);
+  const maxBacklog = Number(setting('MAX_BACKLOG', 'a number of records', '1000000'));
+  if (!Number.isSafeInteger(maxBacklog) || maxBacklog < 1)
+    throw new UsageError('Set NORNGATE_MAX_BACKLOG to a number of records, such as 1000000.');
   const secrets = new Secrets(setting('SECRETS', "the folder of the realms' secrets"));
   const gateCore = { ...core, secrets };
   const { serveGrpc } = await import('../core/envoy/grpc.ts');
@@ -51,7 +55,7 @@ async function startGates(core: Core, service: Service): Promise<Drain> {
   return serveGrpc(
     door,
     [
-      ...(service === 'commit' ? [] : [authzService(gateCore, asgardUrl)]),
+      ...(service === 'commit' ? [] : [authzService(gateCore, { asgardUrl, maxBacklog })]),
       ...(service === 'authz' ? [] : [commitService(gateCore)]),
     ],
     core.stopping,
@@ -89,12 +93,17 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
     setting('SIGNING_KEYRING', 'the file of a keyring that only Asgard has'),
   );
   const { serveAsgard } = await import('../asgard/service.ts');
-  const { loadSigningKey } = await import('../asgard/signing-keys.ts');
+  const { requireSigningKey } = await import('../asgard/signing-keys.ts');
+  await withConnection(url, (db) => requireSigningKey(db, signingKeyring));
   return serveAsgard(core, {
     listen: parseAddress(setting('LISTEN', 'an address', ASGARD_ADDRESS)),
     tls: { ...ownCertificate(), ca: process.env.NORNGATE_TLS_CA || undefined },
     secretsFolder: process.env.NORNGATE_SECRETS || undefined,
-    signingKey: await withConnection(url, (db) => loadSigningKey(db, signingKeyring)),
+    signingKeyring,
+    checkpointFile: setting(
+      'CHECKPOINT_FILE',
+      "a lasting file of this replica's own, where it keeps its last checkpoint",
+    ),
     adminKeyHash,
   });
 }

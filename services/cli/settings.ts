@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { SPIFFE_ID } from '../core/identity/svid.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
+import { Keyring } from '../core/store/keyring.ts';
 import type { Address } from './envoy/values.ts';
 
 /** The value of `NORNGATE_<name>`. */
@@ -12,6 +13,10 @@ export function setting(name: string, meaning: string, fallback?: string): strin
 
 export function databaseUrl(): string {
   return setting('DATABASE_URL', 'the URL of Postgres', process.env.DATABASE_URL);
+}
+
+export function sharedKeyring(): Keyring {
+  return new Keyring(setting('KEYRING', 'the file of the keyring that all services share'));
 }
 
 export function parseAddress(text: string): Address {

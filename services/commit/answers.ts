@@ -1,15 +1,15 @@
+import { withoutPayload } from '../core/ledger/payload.ts';
 import { allowEntry, refusalEntry } from '../core/ledger/record.ts';
 import { problemAnswer, Refusal } from '../core/problems/refusal.ts';
 import { headerOf, type Answer, type Header } from '../core/request/answer.ts';
 import { FRAMING_HEADERS } from '../core/request/headers.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
 import type { Attempt } from '../core/store/attempt.ts';
-import type { Keyring } from '../core/store/keyring.ts';
+
 import type { Moves } from '../core/store/moves.ts';
+import { openAnswer } from '../core/store/stored-answer.ts';
 import type { Commit } from './write.ts';
 
-/** A larger answer reaches the first caller only. */
-const MAX_STORED_BYTES = 1024 * 1024;
 /** One invalid header would make Envoy drop all that follow it. */
 const VALID_NAME = /^[!#$%&'*+.^_`|~\da-z-]+$/;
 const VALID_VALUE = /^[\t -~\x80-\xff]*$/;
@@ -30,24 +30,6 @@ export function fromUpstream(answer: Answer): Answer {
   return { ...answer, headers };
 }
 
-/** A line of JSON, then the body. Nothing for an answer that is too large to keep. */
-export function sealAnswer(
-  keyring: Keyring,
-  key: string,
-  { status, headers, body }: Answer,
-): string | undefined {
-  if (body.length > MAX_STORED_BYTES) return undefined;
-  const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
-  return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
-}
-
-function openAnswer(keyring: Keyring, key: string, sealed: string): Answer {
-  const plain = keyring.open(Buffer.from(sealed, 'base64'), key);
-  const bodyAt = plain.indexOf('\n') + 1;
-  const { status, headers } = JSON.parse(plain.toString('utf8', 0, bodyAt)) as Answer;
-  return { status, headers, body: plain.subarray(bodyAt) };
-}
-
 /** Answers a retry from what its key's first try left. */
 export async function replay(
   { journal, keyring }: Commit,
@@ -57,10 +39,11 @@ export async function replay(
   const { outcomeId, status, sealedAnswer } = settled;
   if (sealedAnswer === null) {
     const refusal = new Refusal(status === 'unknown' ? 'outcome-unknown' : 'outcome-expired');
-    await journal.record({ ...refusalEntry(trail, refusal), outcomeId });
+    // The answer may have been erased, and this request would bring the subject's bytes back.
+    await journal.record({ ...refusalEntry(withoutPayload(trail), refusal), outcomeId });
     return withoutAnswer(refusal, trail.requestId, outcomeId);
   }
-  const stored = openAnswer(keyring, key, sealedAnswer);
+  const stored = openAnswer(keyring, key, Buffer.from(sealedAnswer, 'base64'));
   await journal.record({ ...allowEntry(trail, 'arbitration', 'replayed'), outcomeId });
   return allowed(
     { ...stored, headers: [['idempotent-replayed', 'true'], ...stored.headers] },

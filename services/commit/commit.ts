@@ -1,4 +1,5 @@
 import type { Admission } from '../core/envoy/admission.ts';
+import { attachRequest } from '../core/ledger/payload.ts';
 import { newTrail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { Refusal } from '../core/problems/refusal.ts';
@@ -24,6 +25,7 @@ export async function commitWrite(
   try {
     admission = admitted();
     const { trail, caller, request } = admission;
+    attachRequest(trail, request, caller);
     giveRoomBack = commit.capacity.take(caller.name, request.body.length);
     if (!giveRoomBack) throw new Refusal('overloaded');
     const intent = resolveIntent(await commit.snapshots.byHash(trail.snapshot), caller, request);

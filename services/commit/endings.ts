@@ -1,4 +1,5 @@
 // The two ways in which an attempt ends: with an outcome, or with its key free again.
+import { lineOf, PAYLOAD } from '../core/ledger/payload.ts';
 import {
   allowEntry,
   refusalEntry,
@@ -38,6 +39,9 @@ export async function settle(
       ? refusalEntry(trail, refusal)
       : allowEntry(trail, 'arbitration', holdMs === undefined ? null : 'outcome-unknown')),
     kind: 'outcome',
+    [PAYLOAD]: {
+      encode: () => [lineOf({ v: 1, kind: 'outcome', salt, digest: attempt.digest, key })],
+    },
     outcomeId,
     status,
     billable: status === 'committed',

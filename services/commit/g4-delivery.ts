@@ -2,9 +2,10 @@ import { newEntry, newId, type OutcomeStatus } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Answer } from '../core/request/answer.ts';
 import { insist, release, type Attempt } from '../core/store/attempt.ts';
+import { sealAnswer } from '../core/store/stored-answer.ts';
 import { outgoingHeaders, reachesUpstream } from '../core/upstream/headers.ts';
 import { send, statusOf, type Sent } from '../core/upstream/send.ts';
-import { allowed, fromUpstream, sealAnswer, withoutAnswer } from './answers.ts';
+import { allowed, fromUpstream, withoutAnswer } from './answers.ts';
 import { settle } from './endings.ts';
 import type { Commit, Write } from './write.ts';
 

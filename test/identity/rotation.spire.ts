@@ -120,6 +120,7 @@ test("an agent, Envoy and a gate work on SPIRE's SVIDs while these rotate", asyn
     NORNGATE_KEYRING: inState('keyring'),
     NORNGATE_SIGNING_KEYRING: inState('signing-keyring'),
     NORNGATE_LISTEN: asgard,
+    NORNGATE_CHECKPOINT_FILE: join(tempFolder(), 'checkpoint.json'),
     NORNGATE_TLS_CERT: inState('asgard.pem'),
     NORNGATE_TLS_KEY: inState('asgard-key.pem'),
     NORNGATE_TLS_CA: svids.agent.ca,

@@ -14,7 +14,10 @@ beforeAll(async () => {
 async function apply(parts, change = () => {}) {
   const documents = configuration(stack.upstream.url, parts);
   change(documents);
-  const env = { DATABASE_URL: stack.info().databaseUrl };
+  const env = {
+    DATABASE_URL: stack.info().databaseUrl,
+    NORNGATE_KEYRING: `${stack.state}/keyring`,
+  };
   const { stdout } = await norngate(['migrate', '--config', configFile(documents)], { env });
   await until(async () =>
     stdout.includes((await stack.recordsOf(await stack.read('/models/1')))[0].snapshot),

@@ -192,7 +192,7 @@ test('only an admin applies, each change is recorded, and the answer says when E
     status: 2,
   });
   expectProblem(
-    await stack.asgard('/v1/config', { body: [{ kind: 'Tenant' }] }),
+    await stack.operate('config.apply', { documents: [{ kind: 'Tenant' }] }),
     400,
     'input-invalid',
   );

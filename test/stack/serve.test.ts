@@ -28,6 +28,7 @@ async function settings(database, options = '') {
     NORNGATE_DATABASE_URL: lender.info().databaseUrl.replace(/postgres$/, database),
     NORNGATE_KEYRING: 'keyring',
     NORNGATE_SECRETS: 'secrets',
+    NORNGATE_CHECKPOINT_FILE: 'checkpoint.json',
     NORNGATE_SIGNING_KEYRING: 'signing-keyring',
     NORNGATE_TLS_CERT: join(lender.state, 'asgard.pem'),
     NORNGATE_TLS_KEY: join(lender.state, 'asgard-key.pem'),

@@ -79,6 +79,8 @@ export function client({ gateway, mesh, asgard, ca, adminToken, databaseUrl, exa
         headers: { authorization: bearer(as), 'content-type': 'application/json' },
         ...options,
       }),
+    operate: (id, input = {}, as = 'admin') =>
+      self.asgard(`/api/v1/operations/${id}`, { as, body: input }),
     decide: (approvalId, decision, as = 'sigrun') =>
       self.asgard(`/v1/approvals/${approvalId}`, { as, body: { decision } }),
     /** Waits for the pending approval of a request with this body. */

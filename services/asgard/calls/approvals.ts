@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
 import type { Trail } from '../../core/ledger/record.ts';
-import type { Requirement } from '../../core/policy/evaluate.ts';
+
 import { Refusal } from '../../core/problems/refusal.ts';
 import type { ApprovalPayload } from '../../core/store/approval-payload.ts';
-import type { Vote } from '../../core/store/moves.ts';
+
 import { readsPayloadsOf } from '../access.ts';
 import {
   approvalInTenant,
@@ -14,39 +14,59 @@ import {
   vote,
   type Approval,
 } from '../approvals.ts';
-import { nextCursor, noInput, pageInput, parseInput, type Asgard, type Call } from '../call.ts';
+import type { Asgard } from '../asgard.ts';
+import { cursorOutput, defineCall, nextCursor, noInput, pageInput } from '../call.ts';
+import { bodyFields, previewSchema } from './shown.ts';
 
 /** A page ends early once its payloads come to this. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-const listQuery = z.strictObject({
-  state: z.enum(['pending', 'approved', 'denied', 'expired']).optional(),
-  ...pageInput,
+const state = z.enum(['pending', 'approved', 'denied', 'expired']);
+const decision = z.enum(['approve', 'deny']);
+const text = z.string().nullable();
+const hidden = z.object({
+  method: z.string(),
+  path: z.string(),
+  query: z.string(),
+  headers: z.record(z.string(), z.string()),
+  ...bodyFields,
 });
-const decisionBody = z.strictObject({ decision: z.enum(['approve', 'deny']) });
 
-export interface ShownApproval {
-  readonly approvalId: string;
-  readonly state: Approval['state'];
-  readonly used: boolean;
-  readonly createdAt: string;
-  readonly expiresAt: string;
-  readonly requirements: readonly Omit<Requirement, 'expiresInMs'>[];
-  readonly votes: readonly Omit<Vote, 'rules'>[];
-  readonly request: Pick<
-    Trail,
-    'requestId' | 'tenant' | 'principal' | 'realm' | 'resource' | 'action'
-  > &
-    Partial<ApprovalPayload['request']>;
-  readonly preview: ApprovalPayload['preview'];
-}
+const approvalSchema = z
+  .object({
+    approvalId: z.string(),
+    state,
+    used: z.boolean(),
+    createdAt: z.iso.datetime(),
+    expiresAt: z.iso.datetime(),
+    requirements: z.array(
+      z.object({ rule: z.string(), approvers: z.array(z.string()).readonly(), quorum: z.int() }),
+    ),
+    votes: z.array(z.object({ approver: z.string(), decision, at: z.iso.datetime() })),
+    request: z
+      .object({
+        requestId: z.string(),
+        tenant: text,
+        principal: text,
+        realm: text,
+        resource: text,
+        action: text,
+      })
+      .extend(hidden.partial().shape),
+    preview: previewSchema.nullable(),
+  })
+  .meta({ id: 'Approval' });
 
-export const listApprovals: Call = {
+export type ShownApproval = z.output<typeof approvalSchema>;
+
+export const listApprovals = defineCall({
   action: 'approval.list',
+  summary: 'List approvals, newest first',
   method: 'get',
   path: '/v1/approvals',
-  async handle(asgard, { caller, query }) {
-    const { state, limit, cursor } = parseInput(listQuery, query);
+  query: z.strictObject({ state: state.optional(), ...pageInput }),
+  answer: z.object({ approvals: z.array(approvalSchema), nextCursor: cursorOutput }),
+  async handle(asgard, { caller, query: { state, limit, cursor } }) {
     const approvals = await visibleApprovals(asgard, caller, {
       state,
       before: cursor,
@@ -63,31 +83,34 @@ export const listApprovals: Call = {
       nextCursor: nextCursor(positions, page.length),
     };
   },
-};
+});
 
-export const getApproval: Call = {
+export const getApproval = defineCall({
   action: 'approval.get',
+  summary: 'Get an approval',
   method: 'get',
   path: '/v1/approvals/:id',
-  async handle(asgard, { caller, id, query }) {
-    parseInput(noInput, query);
+  query: noInput,
+  answer: approvalSchema,
+  async handle(asgard, { caller, id }) {
     const [approval] = await visibleApprovals(asgard, caller, { id, limit: 1 });
     if (approval) return showOne(asgard, caller, approval);
     await approvalInTenant(asgard, caller, id);
     throw new Refusal('role-missing');
   },
-};
+});
 
-export const decideApproval: Call = {
+export const decideApproval = defineCall({
   action: 'approval.decide',
+  summary: 'Approve or deny',
   method: 'post',
   path: '/v1/approvals/:id',
-  async handle(asgard, { caller, id, query, readBody }) {
-    parseInput(noInput, query);
-    const { decision } = parseInput(decisionBody, await readBody());
-    return showOne(asgard, caller, await vote(asgard, caller, id, decision));
-  },
-};
+  query: noInput,
+  body: z.strictObject({ decision }),
+  answer: approvalSchema,
+  handle: async (asgard, { caller, id, body }) =>
+    showOne(asgard, caller, await vote(asgard, caller, id, body.decision)),
+});
 
 /** Only approvers and auditors see the payload. Never the caller: a preview is upstream state. */
 function seesPayload(caller: Caller, approval: Approval): boolean {
@@ -99,7 +122,7 @@ async function shownTo(
   asgard: Asgard,
   caller: Caller,
   approvals: readonly Approval[],
-): Promise<object[]> {
+): Promise<ShownApproval[]> {
   const payloads = await payloadsOf(
     asgard,
     approvals.filter((approval) => seesPayload(caller, approval)),
@@ -107,9 +130,9 @@ async function shownTo(
   return approvals.map((approval) => shown(approval, payloads.get(approval.id)));
 }
 
-async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Promise<object> {
+async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Promise<ShownApproval> {
   const [one] = await shownTo(asgard, caller, [approval]);
-  return one as object;
+  return one as ShownApproval;
 }
 
 function shown(approval: Approval, payload: ApprovalPayload | undefined): ShownApproval {

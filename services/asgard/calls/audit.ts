@@ -1,77 +1,82 @@
 import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
-import { DECISIONS, KINDS } from '../../core/ledger/record.ts';
+import { recordSchema } from '../../core/ledger/record-schema.ts';
+import { DECISIONS, KINDS, OUTCOME_STATUSES, type LedgerRecord } from '../../core/ledger/record.ts';
 import { GATES } from '../../core/problems/catalogue.ts';
-import { Refusal } from '../../core/problems/refusal.ts';
-import { readsAllRecords, readsOwnTenant } from '../access.ts';
-import { nextCursor, noInput, pageInput, parseInput, type Call } from '../call.ts';
-import { findRecord, searchLedger } from '../ledger/search.ts';
+import { readScope } from '../access.ts';
+import type { Asgard } from '../asgard.ts';
+import { cursorOutput, defineCall, nextCursor, noInput, pageInput, timeInput } from '../call.ts';
+import { recordById, searchLedger } from '../ledger/search.ts';
+import type { Values } from '../ledger/slices.ts';
 
-const time = z.iso
-  .datetime({ offset: true, error: 'write an RFC 3339 time, such as 2026-07-06T00:00:00Z' })
-  .transform((text) => new Date(text));
-const text = z.string().min(1);
-
-const auditQuery = z.strictObject({
-  gate: z.enum(GATES).optional(),
-  decision: z.enum(DECISIONS).optional(),
-  kind: z.enum(KINDS).optional(),
-  requestId: text.optional(),
-  principal: text.optional(),
-  resource: text.optional(),
-  from: time.optional(),
-  to: time.optional(),
+const text = z.string().min(1).optional();
+const common = z.strictObject({
+  principal: text,
+  resource: text,
+  from: timeInput.optional(),
+  to: timeInput.optional(),
   order: z.enum(['asc', 'desc']).default('desc'),
   ...pageInput,
 });
 
-/** The filter that keeps a caller to the records that it may read. */
-function scopeOf(caller: Caller): { tenant?: string } {
-  if (readsAllRecords(caller)) return {};
-  if (caller.tenant !== null && readsOwnTenant(caller)) return { tenant: caller.tenant };
-  throw new Refusal('role-missing');
-}
-
-export const listRecords: Call = {
+export const listRecords = defineCall({
   action: 'audit.list',
+  summary: 'Search the ledger',
   method: 'get',
   path: '/v1/audit',
-  async handle({ database, sequencer }, { caller, query }) {
-    const scope = scopeOf(caller);
-    const { from, to, order, limit, cursor, ...equals } = parseInput(auditQuery, query);
-    await sequencer.drain();
-    const search = {
-      equals: { ...equals, ...scope },
-      from,
-      to,
-      order,
-      after: cursor,
-      limit: limit + 1,
-    };
-    const records = await searchLedger(database, search);
-    return {
-      records: records.slice(0, limit),
-      nextCursor: nextCursor(
-        records.map(({ index }) => index),
-        limit,
-      ),
-    };
-  },
-};
+  query: common.extend({
+    gate: z.enum(GATES).optional(),
+    decision: z.enum(DECISIONS).optional(),
+    kind: z.enum(KINDS).optional(),
+    requestId: text,
+  }),
+  answer: z.object({ records: z.array(recordSchema), nextCursor: cursorOutput }),
+  handle: (asgard, { caller, query }) => page(asgard, caller, query),
+});
 
-export const getRecord: Call = {
+export const listOutcomes = defineCall({
+  action: 'outcome.list',
+  summary: 'List the outcomes of writes',
+  method: 'get',
+  path: '/v1/outcomes',
+  query: common.extend({ status: z.enum(OUTCOME_STATUSES).optional() }),
+  answer: z.object({ outcomes: z.array(recordSchema), nextCursor: cursorOutput }),
+  async handle(asgard, { caller, query }) {
+    const { records, ...rest } = await page(asgard, caller, { ...query, kind: 'outcome' });
+    return { outcomes: records, ...rest };
+  },
+});
+
+export const getRecord = defineCall({
   action: 'audit.get',
+  summary: 'Get a record by its id, or the last record of a request id',
   method: 'get',
   path: '/v1/audit/:id',
-  async handle({ database, sequencer }, { caller, id, query }) {
-    const scope = scopeOf(caller);
-    parseInput(noInput, query);
-    await sequencer.drain();
-    const record = await findRecord(database, {
-      [id.startsWith('req_') ? 'requestId' : 'id']: id,
-      ...scope,
-    });
-    if (!record) throw new Refusal('not-found');
-    return record;
-  },
-};
+  query: noInput,
+  answer: recordSchema,
+  handle: (asgard, { caller, id }) => recordById(asgard, id, readScope(caller)),
+});
+
+async function page(
+  { database, drain }: Asgard,
+  caller: Caller,
+  { from, to, order, limit, cursor, ...values }: z.output<typeof common> & Values,
+): Promise<{ records: LedgerRecord[]; nextCursor: string | null }> {
+  const equals = { ...values, ...readScope(caller) };
+  await drain();
+  const records = await searchLedger(database, {
+    equals,
+    from,
+    to,
+    order,
+    after: cursor,
+    limit: limit + 1,
+  });
+  return {
+    records: records.slice(0, limit),
+    nextCursor: nextCursor(
+      records.map(({ index }) => index),
+      limit,
+    ),
+  };
+}

@@ -1,15 +1,17 @@
 import { canonicalJson } from '../../core/json/canonical-json.ts';
-import { recordHash, type Entry } from '../../core/ledger/record.ts';
-import { addTerm, BLOCK_RECORDS, FILTER_BYTES, SEARCHABLE } from './block-filter.ts';
+import { Frontier, leafHash, type Subtree } from '../../core/ledger/merkle.ts';
+import type { Entry } from '../../core/ledger/record.ts';
+import { addToSlices, BLOCK_LEVEL, BLOCK_RECORDS, emptySlices } from './slices.ts';
 
 export interface Head {
   readonly size: number;
   readonly hash: string | null;
+  readonly frontier: string[];
 }
 
 export interface Block {
   readonly block: number;
-  readonly filter: Buffer;
+  readonly slices: Buffer;
   earliest: string;
   latest: string;
 }
@@ -21,46 +23,56 @@ export interface Segment {
   readonly block: Block;
 }
 
+export interface Chained {
+  readonly head: Head;
+  readonly segments: readonly Segment[];
+  readonly subtrees: readonly (Subtree & { readonly hash: string })[];
+}
+
 /** Gives each entry its index and the hash of the record before. `openBlock` is the head's, if begun. */
 export function chain(
   head: Head,
   openBlock: Block | undefined,
   entries: readonly Entry[],
-): { head: Head; segments: Segment[] } {
+): Chained {
+  const tree = new Frontier(head.size, head.frontier);
   const segments: Segment[] = [];
-  let { size, hash } = head;
+  const subtrees: Chained['subtrees'][number][] = [];
+  const keep = (subtree: Subtree, hash: string): void => {
+    if (subtree.level >= BLOCK_LEVEL) subtrees.push({ ...subtree, hash });
+  };
+  let { hash } = head;
   let segment: Segment | undefined;
-  let previous: Entry | undefined;
   for (const entry of entries) {
-    if (!segment || size % BLOCK_RECORDS === 0) {
-      const block = (!segment && openBlock) || emptyBlock(size, entry);
-      segment = { firstIndex: size, records: [], block };
+    const index = tree.size;
+    if (!segment || index % BLOCK_RECORDS === 0) {
+      segment = {
+        firstIndex: index,
+        records: [],
+        block: (!segment && openBlock) || emptyBlock(index, entry),
+      };
       segments.push(segment);
-      previous = undefined;
     }
-    const record = canonicalJson(Object.assign(entry, { index: size++, prev_hash: hash }));
-    hash = recordHash(record);
-    segment.records.push(record);
-    addToBlock(segment.block, entry, previous);
-    previous = entry;
+    const record = Object.assign(entry, { index, prev_hash: hash });
+    const text = canonicalJson(record);
+    const leaf = leafHash(text);
+    hash = `sha256:${leaf}`;
+    tree.add(leaf, 0, keep);
+    segment.records.push(text);
+
+    const { block } = segment;
+    if (entry.timestamp < block.earliest) block.earliest = entry.timestamp;
+    if (entry.timestamp > block.latest) block.latest = entry.timestamp;
+    addToSlices(block.slices, record);
   }
-  return { head: { size, hash }, segments };
+  return { head: { size: tree.size, hash, frontier: tree.hashes }, segments, subtrees };
 }
 
 function emptyBlock(index: number, { timestamp }: Entry): Block {
   return {
     block: Math.floor(index / BLOCK_RECORDS),
-    filter: Buffer.alloc(FILTER_BYTES),
+    slices: emptySlices(),
     earliest: timestamp,
     latest: timestamp,
   };
-}
-
-function addToBlock(block: Block, entry: Entry, previous: Entry | undefined): void {
-  if (entry.timestamp < block.earliest) block.earliest = entry.timestamp;
-  if (entry.timestamp > block.latest) block.latest = entry.timestamp;
-  for (const field of SEARCHABLE) {
-    const value = entry[field];
-    if (value && value !== previous?.[field]) addTerm(block.filter, field, value);
-  }
 }

@@ -1,13 +1,18 @@
 import { sql } from 'kysely';
-import { canonicalJson } from '../../core/json/canonical-json.ts';
 import type { LedgerRecord } from '../../core/ledger/record.ts';
+import { Refusal } from '../../core/problems/refusal.ts';
 import type { Database, Sql } from '../../core/store/database.ts';
-import { bitsOf, BLOCK_RECORDS, type Searchable } from './block-filter.ts';
+import type { Asgard } from '../asgard.ts';
+import { ledgerSize, readScattered } from './records.ts';
+import { BLOCK_RECORDS, matching, type Searchable, type Values } from './slices.ts';
 
-const MAX_BLOCKS_PER_QUERY = 64;
+/** Bound one query, however large the ledger is. */
+const MAX_BLOCKS_SCANNED = 32_768;
+const MAX_BLOCKS_FOUND = 64;
+const MIN_RECORDS_READ = 8;
 
 export interface Search {
-  readonly equals: Partial<Record<Searchable, string>>;
+  readonly equals: Values;
   readonly from?: Date;
   readonly to?: Date;
   readonly order: 'asc' | 'desc';
@@ -16,94 +21,122 @@ export interface Search {
   readonly limit: number;
 }
 
-type Term = [field: Searchable, value: string];
-
 export async function searchLedger(database: Database, search: Search): Promise<LedgerRecord[]> {
-  const terms = Object.entries(search.equals).filter(([, value]) => value !== undefined) as Term[];
   const step = search.order === 'asc' ? 1 : -1;
-  // The last block fills while it is read. Going on to the next would pass over what came in between.
-  const { size } = await database.run((db) =>
-    db.selectFrom('ledger_head').select('size').executeTakeFirstOrThrow(),
-  );
   const found: LedgerRecord[] = [];
-  let start = search.after === undefined ? undefined : Math.floor(search.after / BLOCK_RECORDS);
-  // Few blocks at first, as most searches end in them.
-  for (
-    let count = 2;
-    found.length < search.limit;
-    count = Math.min(count * 4, MAX_BLOCKS_PER_QUERY)
-  ) {
-    const { blocks, records } = await database.run(async (db) => {
-      const candidates = await candidateBlocks(db, search, terms, start, count);
-      return { blocks: candidates, records: await readBlocks(db, candidates, terms) };
-    });
-    const matching = records.filter(
-      (record) => record.index < Number(size) && matches(record, search, terms),
-    );
-    found.push(...matching.toSorted((a, b) => (a.index - b.index) * step));
-    if (blocks.length < count) break;
-    start = (blocks.at(-1) as number) + step;
+  for await (const indexes of candidates(database, search)) {
+    // As few as may do, and more each time that some turn out not to match.
+    for (let least = MIN_RECORDS_READ; indexes.length > 0; least = Math.min(least * 4, 1024)) {
+      const next = indexes.splice(0, Math.max(least, search.limit - found.length));
+      const lines = await database.run((db) => readScattered(db, next));
+      const records = lines
+        .map((line) => JSON.parse(line) as LedgerRecord)
+        .filter((record) => matches(record, search));
+      found.push(...records.toSorted((a, b) => (a.index - b.index) * step));
+      if (found.length >= search.limit) return found.slice(0, search.limit);
+    }
   }
-  return found.slice(0, search.limit);
+  return found;
 }
 
 /** The newest record with these values. */
 export async function findRecord(
   database: Database,
-  equals: Search['equals'],
+  equals: Values,
 ): Promise<LedgerRecord | undefined> {
   const [record] = await searchLedger(database, { equals, order: 'desc', limit: 1 });
   return record;
 }
 
-async function candidateBlocks(
+/** A record by its own id, or the last of a request. */
+export async function recordById(
+  { database, drain }: Asgard,
+  id: string,
+  scope: Values,
+): Promise<LedgerRecord> {
+  await drain();
+  const record = await findRecord(database, {
+    [id.startsWith('req_') ? 'requestId' : 'id']: id,
+    ...scope,
+  });
+  if (!record) throw new Refusal('not-found');
+  return record;
+}
+
+/** Oldest first. The longest story is that of an approval with a quorum of 100. */
+export function recordsOfRequest(database: Database, requestId: string): Promise<LedgerRecord[]> {
+  return searchLedger(database, { equals: { requestId }, order: 'asc', limit: 1000 });
+}
+
+/** Every match, a page at a time. */
+export async function* pagesOf(
+  database: Database,
+  search: Omit<Search, 'limit' | 'after'>,
+): AsyncGenerator<LedgerRecord[]> {
+  const limit = 1000;
+  for (let after: number | undefined; ;) {
+    const page = await searchLedger(database, { ...search, after, limit });
+    if (page.length > 0) yield page;
+    if (page.length < limit) return;
+    after = page.at(-1)?.index;
+  }
+}
+
+/** The indexes of the records that may match, in the order of the search. */
+async function* candidates(database: Database, search: Search): AsyncGenerator<number[]> {
+  const { order, after } = search;
+  // The last block fills while it is read. Going on to the next would pass over what came in between.
+  const size = await database.run(ledgerSize);
+  const [start, end] =
+    order === 'asc' ? [(after ?? -1) + 1, size] : [0, Math.min(after ?? size, size)];
+  let [low, high] = [Math.floor(start / BLOCK_RECORDS), Math.ceil(end / BLOCK_RECORDS) - 1];
+  // Few blocks at first, as most searches end in them.
+  for (
+    let count = search.limit === 1 ? 1 : 2;
+    low <= high;
+    count = Math.min(count * 8, MAX_BLOCKS_FOUND)
+  ) {
+    const range: [number, number] =
+      order === 'asc'
+        ? [low, Math.min(high, low + MAX_BLOCKS_SCANNED)]
+        : [Math.max(low, high - MAX_BLOCKS_SCANNED), high];
+    const blocks = await database.run((db) => blocksWithMatches(db, search, range, count));
+    yield blocks.flatMap(({ block, bits }) => {
+      const indexes = [...bits.matchAll(/1/g)]
+        .map(({ index }) => Number(block) * BLOCK_RECORDS + index)
+        .filter((index) => index >= start && index < end);
+      return order === 'asc' ? indexes : indexes.toReversed();
+    });
+    const last = blocks.length === count ? Number(blocks.at(-1)?.block) : undefined;
+    if (order === 'asc') low = (last ?? range[1]) + 1;
+    else high = (last ?? range[0]) - 1;
+  }
+}
+
+function blocksWithMatches(
   db: Sql,
-  { from, to, order }: Search,
-  terms: readonly Term[],
-  start: number | undefined,
+  { equals, from, to, order }: Search,
+  [low, high]: [number, number],
   count: number,
-): Promise<number[]> {
-  let query = db.selectFrom('ledger_blocks').select('block').orderBy('block', order).limit(count);
-  if (start !== undefined) query = query.where('block', order === 'asc' ? '>=' : '<=', start);
+): Promise<{ block: string | number; bits: string }[]> {
+  const bits = matching(equals);
+  let query = db
+    .selectFrom('ledger_blocks')
+    .select(['block', bits.as('bits')])
+    .where('block', '>=', low)
+    .where('block', '<=', high)
+    .where(sql<boolean>`${bits} <> 0::bit(${sql.lit(BLOCK_RECORDS)})`);
   if (from) query = query.where('latest', '>=', from);
   if (to) query = query.where('earliest', '<=', to);
-  for (const bit of terms.flatMap(([field, value]) => bitsOf(field, value))) {
-    query = query.where(sql<boolean>`get_bit(filter, ${sql.lit(bit)}) > 0`);
-  }
-  return (await query.execute()).map(({ block }) => Number(block));
+  return query.orderBy('block', order).limit(count).execute();
 }
 
-/** A record's text is canonical, so Postgres can pass over the lines that lack a term. */
-async function readBlocks(
-  db: Sql,
-  blocks: readonly number[],
-  terms: readonly Term[],
-): Promise<LedgerRecord[]> {
-  const hasTerms = terms.map(
-    ([field, value]) => sql`strpos(line, ${`"${field}":${canonicalJson(value)}`}) > 0`,
-  );
-  const size = sql.lit(BLOCK_RECORDS);
-  const { rows } = await sql<{ line: string }>`
-    select line
-    from unnest(${blocks}::bigint[]) as block,
-      lateral (
-        select records from ledger_segments
-        where first_index >= block * ${size} and first_index < (block + 1) * ${size}
-        offset 0) as segment,
-      string_to_table(records, E'\\n') as line
-    where ${sql.join([sql`true`, ...hasTerms], sql` and `)}`.execute(db);
-  return rows.map(({ line }) => JSON.parse(line) as LedgerRecord);
-}
-
-function matches(
-  record: LedgerRecord,
-  { from, to, order, after }: Search,
-  terms: readonly Term[],
-): boolean {
+function matches(record: LedgerRecord, { equals, from, to }: Search): boolean {
   const time = new Date(record.timestamp);
   return (
-    terms.every(([field, value]) => record[field] === value) &&
-    (after === undefined || (order === 'asc' ? record.index > after : record.index < after)) &&
+    Object.entries(equals).every(
+      ([field, value]) => value === undefined || (record[field as Searchable] ?? null) === value,
+    ) &&
     (!from || time >= from) &&
     (!to || time <= to)
   );

@@ -1,60 +1,56 @@
 import { sql } from 'kysely';
 import type { Entry } from '../../core/ledger/record.ts';
-import type { Database, Sql } from '../../core/store/database.ts';
+import type { Core } from '../../core/runtime/core.ts';
+import type { Sql } from '../../core/store/database.ts';
 import { sharedRuns } from '../../core/store/group-commit.ts';
-import { BLOCK_RECORDS } from './block-filter.ts';
-import { chain, type Block } from './chain.ts';
+import { chain, type Block, type Chained } from './chain.ts';
+import { lastBatch, takeBatches } from './inbox.ts';
+import { rowsOf, sealRow } from './payloads.ts';
+import { BLOCK_RECORDS } from './slices.ts';
 
-/** Bounds one transaction: a batch holds up to 512 entries, and usually a few. */
-const BATCHES_PER_PASS = 128;
 const MAX_WAITING_READERS = 1024;
 
-/** Moves entries from the inbox into the chain. Any number of replicas may do so at once. */
-export class Sequencer {
-  /** Resolves once everything that was committed before this call is in the chain. */
-  readonly drain: () => Promise<void>;
-
-  constructor(database: Database) {
-    this.drain = sharedRuns(MAX_WAITING_READERS, async () => {
-      const last = await database.run(lastBatch);
-      if (last === undefined) return;
-      while (await database.run((db) => db.transaction().execute((tx) => sequence(tx, last))));
-    });
-  }
-}
-
-async function lastBatch(db: Sql): Promise<string | undefined> {
-  return (
-    await db.selectFrom('inbox').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst()
-  )?.id;
-}
-
 /**
- * One pass. It takes whatever is there, with no cursor, since batches do not commit in the order
- * of their ids. Returns whether batches up to `last` may be left.
+ * Moves entries from the inbox into the chain. Any number of replicas may do so at once. The function
+ * that it gives resolves once everything that was committed before its call is in the chain.
  */
-async function sequence(tx: Sql, last: string): Promise<boolean> {
-  const { size, hash } = await tx
+export function sequencer(core: Core): () => Promise<void> {
+  const { database } = core;
+  return sharedRuns(MAX_WAITING_READERS, async () => {
+    const last = await database.run(lastBatch);
+    if (last === undefined) return;
+    while (await database.run((db) => db.transaction().execute((tx) => sequence(tx, core, last))));
+  });
+}
+
+/** One pass. Returns whether batches up to `last` may be left. */
+async function sequence(tx: Sql, core: Core, last: string): Promise<boolean> {
+  const stored = await tx
     .selectFrom('ledger_head')
     .selectAll()
     .forUpdate()
     .executeTakeFirstOrThrow();
-  const { rows: batches } = await sql<{ entries: string }>`
-    with taken as (
-      delete from inbox
-      where id = any (array(select id from inbox where id <= ${last} order by id limit ${BATCHES_PER_PASS}))
-      returning id, entries)
-    select entries from taken order by id`.execute(tx);
-  if (batches.length === 0) return false;
+  const head = { ...stored, size: Number(stored.size) };
+  const { received, mayBeMore } = await takeBatches(tx, core, last);
+  if (received.length === 0) return mayBeMore;
 
-  const entries = batches.flatMap((batch) =>
-    batch.entries.split('\n').map((line) => JSON.parse(line) as Entry),
+  const entries = received.map(({ entry }) => entry);
+  await store(tx, chain(head, await openBlock(tx, head.size), entries));
+  const rows = rowsOf(
+    head.size,
+    received.map(({ payload }) => payload),
   );
-  const { head, segments } = chain(
-    { size: Number(size), hash },
-    await openBlock(tx, Number(size)),
-    entries,
-  );
+  if (rows.length > 0)
+    await tx
+      .insertInto('payloads')
+      .values(rows.map((row) => sealRow(core.keyring, row)))
+      .execute();
+  await countBillable(tx, entries);
+  return mayBeMore;
+}
+
+async function store(tx: Sql, { head, segments, subtrees }: Chained): Promise<void> {
+  if (subtrees.length > 0) await tx.insertInto('ledger_subtrees').values(subtrees).execute();
   await tx
     .with('segments', (db) =>
       db.insertInto('ledger_segments').values(
@@ -67,10 +63,12 @@ async function sequence(tx: Sql, last: string): Promise<boolean> {
     .with('blocks', (db) =>
       db
         .insertInto('ledger_blocks')
-        .values(segments.map(({ block }) => block))
+        .values(
+          segments.map(({ block }) => ({ ...block, slices: `x${block.slices.toString('hex')}` })),
+        )
         .onConflict((conflict) =>
           conflict.column('block').doUpdateSet((eb) => ({
-            filter: eb.ref('excluded.filter'),
+            slices: eb.ref('excluded.slices'),
             earliest: eb.ref('excluded.earliest'),
             latest: eb.ref('excluded.latest'),
           })),
@@ -79,22 +77,38 @@ async function sequence(tx: Sql, last: string): Promise<boolean> {
     .updateTable('ledger_head')
     .set(head)
     .execute();
-  return batches.length === BATCHES_PER_PASS;
 }
 
 async function openBlock(tx: Sql, size: number): Promise<Block | undefined> {
   const block = Math.floor(size / BLOCK_RECORDS);
   const row = await tx
     .selectFrom('ledger_blocks')
-    .selectAll()
+    // In this form the bits come after their count, in four bytes.
+    .select(['earliest', 'latest', sql<Buffer>`substring(varbit_send(slices) from 5)`.as('slices')])
     .where('block', '=', block)
     .executeTakeFirst();
   return (
     row && {
       block,
-      filter: row.filter,
+      slices: row.slices,
       earliest: row.earliest.toISOString(),
       latest: row.latest.toISOString(),
     }
+  );
+}
+
+async function countBillable(
+  tx: Sql,
+  entries: readonly (Entry & { billable?: boolean })[],
+): Promise<void> {
+  const billable = entries.filter((entry) => entry.billable);
+  if (billable.length === 0) return;
+  await sql`
+    insert into billable
+    select day, tenant, count(*)
+    from unnest(${billable.map(({ timestamp }) => timestamp.slice(0, 10))}::date[], ${billable.map(({ tenant }) => tenant)}::text[]) as outcomes (day, tenant)
+    group by day, tenant
+    on conflict (day, tenant) do update set outcomes = billable.outcomes + excluded.outcomes`.execute(
+    tx,
   );
 }

@@ -1,5 +1,6 @@
-import type { JsonWebKey } from 'node:crypto';
-import { verifyReceipt, type Receipt } from '../../core/ledger/receipt.ts';
+import type { PublicKey } from '../../core/ledger/keys.ts';
+import { verifyReceipt } from '../../core/ledger/receipt.ts';
+import type { Receipt } from '../../core/ledger/record-schema.ts';
 import type { LedgerRecord } from '../../core/ledger/record.ts';
 import { pollUntil } from '../stack/poll.ts';
 import type { Reply, Tour } from './tour.ts';
@@ -60,7 +61,7 @@ async function evidence(tour: Tour, { headers }: Reply): Promise<void> {
   const { json: receipt } = await tour.asgard<Receipt>(
     `/v1/receipts/${String(headers['x-norngate-outcome-id'])}`,
   );
-  const { keys } = (await tour.asgard<{ keys: JsonWebKey[] }>('/v1/keys')).json;
+  const { keys } = (await tour.asgard<{ keys: PublicKey[] }>('/v1/keys')).json;
   tour.check(
     `Its receipt verifies with the public key ${receipt.keyId}.`,
     verifyReceipt(receipt, keys),

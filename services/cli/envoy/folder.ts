@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EnvoyView } from '../../core/envoy/contract.ts';
 import { sha256Hex } from '../../core/runtime/digest.ts';
-import { replaceFile } from '../replace-file.ts';
+import { replaceFile } from '../../core/runtime/replace-file.ts';
 import { upstreamClusters, type Cluster } from './clusters.ts';
 import { renderListener } from './listeners.ts';
 import type { Placement } from './placement.ts';

@@ -5,8 +5,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { basename, join } from 'node:path';
 import * as x509 from '@peculiar/x509';
+import { replaceFile } from '../../core/runtime/replace-file.ts';
 import type { TlsFiles } from '../../core/runtime/tls-files.ts';
-import { replaceFile } from '../replace-file.ts';
 import type { StateFolder } from './state-folder.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };

@@ -16,7 +16,9 @@ export function serviceProgram(
   variables: Record<string, string>,
 ): Program {
   const probes = `${LOOPBACK}:${probesPort}`;
-  const inherited = Object.entries(process.env).filter(([key]) => !key.startsWith('NORNGATE_'));
+  const inherited = Object.entries(process.env).filter(
+    ([key]) => !key.startsWith('NORNGATE_') || key === 'NORNGATE_MAX_BACKLOG',
+  );
   return {
     name,
     command: process.execPath,

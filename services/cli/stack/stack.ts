@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { loadSigningKey } from '../../asgard/signing-keys.ts';
+import { requireSigningKey } from '../../asgard/signing-keys.ts';
 import type { Snapshot } from '../../core/config/snapshot.ts';
 import { apiKeyHash, newApiKey } from '../../core/identity/api-key.ts';
-import { openStore } from '../../core/runtime/core.ts';
+import { openCore } from '../../core/runtime/core.ts';
 import { repeat } from '../../core/runtime/repeat.ts';
 import { Keyring, newKeyringText } from '../../core/store/keyring.ts';
 import { migrate, withConnection } from '../../core/store/migrate.ts';
@@ -136,9 +136,9 @@ export class Stack {
     await withConnection(url, async (db) => {
       await migrate(db);
       // Fails on another stack's database, before this one's configuration is applied to it.
-      await loadSigningKey(db, new Keyring(this.#state.path('signing-keyring')));
+      await requireSigningKey(db, new Keyring(this.#state.path('signing-keyring')));
     });
-    await applyDirectly(url, snapshot);
+    await applyDirectly(url, this.#keyring, snapshot);
     return url;
   }
 
@@ -163,6 +163,7 @@ export class Stack {
       NORNGATE_TLS_CERT: cert,
       NORNGATE_TLS_KEY: key,
       NORNGATE_TLS_CA: ca,
+      NORNGATE_CHECKPOINT_FILE: state.path('checkpoint.json'),
       NORNGATE_SIGNING_KEYRING: state.path('signing-keyring'),
       NORNGATE_ADMIN_KEY_HASH: apiKeyHash(settings.adminToken),
     });
@@ -184,7 +185,11 @@ export class Stack {
   /** Changed files go to Postgres, as `config apply` does. Envoy follows whatever is in force there. */
   async #followChanges(files: ConfigFiles, gateway: Gateway, url: string): Promise<void> {
     const { say } = this.#options;
-    const { journal, snapshots, stopping } = await openStore(url, this.#stopping.signal);
+    const { journal, snapshots, stopping } = await openCore(
+      url,
+      this.#keyring,
+      this.#stopping.signal,
+    );
     files.watch(
       stopping,
       async (snapshot) => {
@@ -200,6 +205,10 @@ export class Stack {
       if (current.hash !== followed) await gateway.follow(current);
       followed = current.hash;
     });
+  }
+
+  get #keyring(): Keyring {
+    return new Keyring(this.#state.path('keyring'));
   }
 
   #launch(part: Part, program: Program): Promise<void> {

@@ -13,16 +13,16 @@ import {
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { replaceFile } from '../../core/runtime/replace-file.ts';
 import { socketAnswers } from '../../core/runtime/socket-answers.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
-import { replaceFile } from '../replace-file.ts';
 
 /** Marks a folder that users share, such as /tmp. */
 const STICKY = 0o1000;
 const MARK = '.norngate';
 /** What a stack writes or deletes, and so must not find in a folder that is not marked as its own. */
 const OUR_NAMES =
-  /^(lock|logs|example|postgres|admin-token|(signing-)?keyring|stack\.json|env\.sh|envoy|(ca|asgard|mesh)(-key)?\.pem)$/;
+  /^(lock|logs|example|postgres|admin-token|(signing-)?keyring|(stack|checkpoint)\.json|env\.sh|envoy|(ca|asgard|mesh)(-key)?\.pem)$/;
 
 /** Where a local stack keeps its keys, database and logs between runs. Only its owner can enter. */
 export class StateFolder {

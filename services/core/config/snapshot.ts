@@ -29,6 +29,7 @@ export interface Resource extends Omit<ResourceSpec, 'params' | 'actions'> {
 export interface Realm extends Omit<Spec<'Realm'>, 'resources'> {
   readonly name: string;
   readonly tenants: string[];
+  readonly resources: readonly Resource[];
   readonly routes: Routes<Resource>;
 }
 
@@ -89,7 +90,7 @@ function indexRealms(documents: Documents): Map<string, Realm> {
   for (const document of documents.Realm) {
     const { name, spec, fault } = document;
     const tenants = spec.tenants ?? documents.Tenant.map((tenant) => tenant.name);
-    const realm = { ...spec, name, tenants, routes: compileRoutes(document) };
+    const realm = { ...spec, name, tenants, ...compileRoutes(document) };
     spec.hosts.forEach((host, at) => {
       const other = byHost.get(host);
       if (other) fault(['hosts', at], `realm "${other.name}" already has the host "${host}"`);
@@ -101,10 +102,10 @@ function indexRealms(documents: Documents): Map<string, Realm> {
   return byHost;
 }
 
-function compileRoutes({ spec, fault }: Document<'Realm'>): Routes<Resource> {
+function compileRoutes({ spec, fault }: Document<'Realm'>): Pick<Realm, 'resources' | 'routes'> {
   const routes = new Routes<Resource>();
   const types = new Set<string>();
-  spec.resources.forEach((source, position) => {
+  const resources = spec.resources.map((source, position) => {
     const report = (path: PropertyKey[], message: string): void =>
       fault(['resources', position, ...path], message);
     if (types.has(source.type))
@@ -134,6 +135,7 @@ function compileRoutes({ spec, fault }: Document<'Realm'>): Routes<Resource> {
       if (!parameters.includes(name))
         report(['params', name], `the path has no {${name}}. ${suggestion(name, parameters)}`);
     }
+    return resource;
   });
-  return routes;
+  return { resources, routes };
 }

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Gate } from '../problems/catalogue.ts';
 import type { Refusal } from '../problems/refusal.ts';
-import { sha256Hex } from '../runtime/digest.ts';
+import { PAYLOAD, type Attachment } from './payload.ts';
 
 export const KINDS = ['decision', 'outcome', 'approval', 'control'] as const;
 export const DECISIONS = ['allow', 'deny', 'timeout'] as const;
 export type Decision = (typeof DECISIONS)[number];
-export type OutcomeStatus = 'committed' | 'failed' | 'unknown';
+export const OUTCOME_STATUSES = ['committed', 'failed', 'unknown'] as const;
+export type OutcomeStatus = (typeof OUTCOME_STATUSES)[number];
 
 export interface Step {
   readonly gate: Gate;
@@ -26,6 +27,9 @@ export interface Trail {
   action: string | null;
   rule: string | null;
   trace: readonly Step[];
+  /** The same in each record of a request that has payloads. */
+  payload_ref: string | null;
+  [PAYLOAD]?: Attachment;
   approvalId?: string;
   approvedBy?: readonly string[];
 }
@@ -43,7 +47,8 @@ export interface Entry extends Readonly<Trail>, Verdict {
   readonly v: 1;
   readonly id: string;
   readonly timestamp: string;
-  readonly payload_ref: null;
+  /** In a record that stands for this many refusals. */
+  readonly count?: number;
   /** In the record of a vote: who cast it. */
   readonly approver?: string;
   /** In an outcome, and in the record of a retry that was answered from it. */
@@ -79,6 +84,7 @@ export function newTrail(snapshot: string): Trail {
     action: null,
     rule: null,
     trace: [],
+    payload_ref: null,
   };
 }
 
@@ -109,7 +115,8 @@ export function newEntry(trail: Readonly<Trail>, verdict: Verdict): Entry {
     rule: trail.rule,
     trace: trail.trace,
     snapshot: trail.snapshot,
-    payload_ref: null,
+    payload_ref: trail.payload_ref,
+    [PAYLOAD]: trail[PAYLOAD],
     approvalId: trail.approvalId,
     approvedBy: trail.approvedBy,
   };
@@ -134,7 +141,7 @@ export function refusalEntry(trail: Readonly<Trail>, refusal: Refusal): Entry {
   return newEntry(refused, { kind: 'decision', gate, decision, reason });
 }
 
-/** The RFC 6962 leaf hash of a record's canonical text. */
-export function recordHash(canonicalText: string): string {
-  return `sha256:${sha256Hex(`\0${canonicalText}`)}`;
+/** The record of something that was done to the installation itself. */
+export function controlEntry(trail: Readonly<Trail>, reason: string): Entry {
+  return newEntry(trail, { kind: 'control', gate: null, decision: null, reason });
 }

@@ -1,8 +1,12 @@
+import type { Reason } from '../problems/catalogue.ts';
 import { asRefusal, problemAnswer } from '../problems/refusal.ts';
 import type { Answer } from '../request/answer.ts';
 import { countDecision } from '../runtime/metrics.ts';
 import type { Journal } from '../store/journal.ts';
+import { withoutPayload } from './payload.ts';
 import { refusalEntry, type Trail } from './record.ts';
+
+const UNRECORDED: readonly Reason[] = ['database-unavailable', 'ledger-backlog'];
 
 /**
  * Turns whatever a gate threw into a recorded refusal. If it cannot be recorded, the caller is
@@ -14,10 +18,14 @@ export async function refuse(
   error: unknown,
 ): Promise<Answer> {
   let refusal = asRefusal(error, trail.requestId);
-  if (refusal.reason !== 'database-unavailable') {
-    await journal.record(refusalEntry(trail, refusal)).catch((failure: unknown) => {
-      refusal = asRefusal(failure, trail.requestId);
-    });
+  if (!UNRECORDED.includes(refusal.reason)) {
+    // A request without a resource is kept only if another configuration could give it one.
+    const isKept = trail.resource !== null || refusal.gate === 'policy';
+    await journal
+      .record(refusalEntry(isKept ? trail : withoutPayload(trail), refusal))
+      .catch((failure: unknown) => {
+        refusal = asRefusal(failure, trail.requestId);
+      });
   }
   countDecision(refusal.gate, refusal.decision, refusal.reason);
   return problemAnswer(refusal, trail.requestId);

@@ -38,8 +38,8 @@ export function evaluatorFor(facts: RequestFacts): Evaluate {
 }
 
 /** Denies unless a rule allows and none denies. All of a request's conditions share one time limit. */
-export function evaluateRules(intent: Intent, time?: Date): Permit {
-  const facts = new RequestFacts(intent, time);
+export function evaluateRules(intent: Intent): Permit {
+  const facts = new RequestFacts(intent);
   const rules = intent.snapshot.ruleIndex.select(intent);
   let [inputBytes, loops] = [0, false];
   for (const { when, approval, limit } of rules) {

@@ -19,7 +19,6 @@ export interface Question {
   /** May refuse, as G0 does with claims that stand for nobody. */
   readonly identify: () => Principal;
   readonly request: GatedRequest;
-  readonly time: Date;
 }
 
 export type Evaluation = { readonly expression: string } & (
@@ -58,7 +57,7 @@ export interface Explanation {
 }
 
 /** Leaves out what needs state or an upstream: running totals, budgets and the rehearsal. */
-export function explain(snapshot: Snapshot, { identify, request, time }: Question): Explanation {
+export function explain(snapshot: Snapshot, { identify, request }: Question): Explanation {
   const trail = newTrail(snapshot.hash);
   let intent: Intent | undefined;
   let permit: Permit | undefined;
@@ -67,7 +66,7 @@ export function explain(snapshot: Snapshot, { identify, request, time }: Questio
     const caller = identify();
     trail.principal = caller.name;
     intent = locate(snapshot, request, caller, trail);
-    permit = evaluateRules(intent, time);
+    permit = evaluateRules(intent);
     if (intent.action !== 'read') checkWrite(intent);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -88,14 +87,14 @@ export function explain(snapshot: Snapshot, { identify, request, time }: Questio
     limits: granted?.limits ?? [],
     isRehearsed:
       granted !== undefined && intent?.action !== 'read' && intent?.resource.sandbox !== undefined,
-    rules: intent && refusal?.reason !== 'policy-timeout' ? findings(intent, time) : [],
+    rules: intent && refusal?.reason !== 'policy-timeout' ? findings(intent) : [],
   };
 }
 
 /** A decision ends at the first error. This goes on, so that an author sees them all. */
-function findings(intent: Intent, time: Date): RuleFinding[] {
+function findings(intent: Intent): RuleFinding[] {
   const { rules, ruleIndex } = intent.snapshot;
-  const evaluate = evaluatorFor(new RequestFacts(intent, time));
+  const evaluate = evaluatorFor(new RequestFacts(intent));
   return ruleIndex.misses(intent).map((missed, position) => {
     const rule = rules[position] as Rule;
     const finding = { name: rule.name, effect: rule.effect, applies: false, missed };

@@ -15,18 +15,16 @@ import type { Condition, Facts } from './condition.ts';
  */
 export class RequestFacts {
   readonly #intent: Intent;
-  readonly #time: Date | undefined;
+
   #facts: PlainFacts | undefined;
 
-  /** `time` is the present unless it is given. */
-  constructor(intent: Intent, time?: Date) {
+  constructor(intent: Intent) {
     this.#intent = intent;
-    this.#time = time;
   }
 
   for(condition: Condition<unknown>): Facts {
     const intent = this.#intent;
-    const facts = (this.#facts ??= plainFacts(intent, this.#time ?? new Date()));
+    const facts = (this.#facts ??= plainFacts(intent));
     const { request } = facts;
     if (condition.readsBody && !request.has('body')) request.set('body', bodyFact(intent));
     if (condition.readsQuery && !request.has('query'))
@@ -37,7 +35,7 @@ export class RequestFacts {
 
 type PlainFacts = Facts & { readonly request: Map<string, unknown> };
 
-function plainFacts(intent: Intent, time: Date): PlainFacts {
+function plainFacts(intent: Intent): PlainFacts {
   const { caller, realm, resource, request } = intent;
   return {
     principal: principalFact(caller),
@@ -53,7 +51,9 @@ function plainFacts(intent: Intent, time: Date): PlainFacts {
       .set('host', plainHost(request.authority))
       .set('path', intent.path)
       .set('headers', harmlessHeaders(intent)),
-    env: new Map<string, unknown>().set('time', timestampFromDate(time)).set('ip', request.ip),
+    env: new Map<string, unknown>()
+      .set('time', timestampFromDate(new Date(request.time)))
+      .set('ip', request.ip),
   };
 }
 

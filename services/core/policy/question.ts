@@ -85,8 +85,8 @@ export function toQuestion(snapshot: Snapshot, given: Written, context: z.Refine
 
   const implied = body.length > 0 && { 'content-type': 'application/json' };
   const headers = joinHeaders(Object.entries({ ...implied, ...given.headers }));
-  const time = new Date(given.time ?? Date.now());
-  return { identify, request: { method, authority, target: path, headers, body, ip }, time };
+  const time = given.time === undefined ? Date.now() : Date.parse(given.time);
+  return { identify, request: { method, authority, target: path, headers, body, ip, time } };
 }
 
 function callerOf({ directory }: Snapshot, given: Written): Question['identify'] | undefined {

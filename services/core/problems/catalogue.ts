@@ -90,7 +90,10 @@ export const PROBLEMS = {
     status: 404,
     title: 'Not found',
     gate: null,
-    reasons: { 'not-found': 'Nothing that you may see is at this address.' },
+    reasons: {
+      'not-found': 'Nothing that you may see is at this address.',
+      'payload-erased': "This request's payload has been erased.",
+    },
   },
   'approval-timeout': {
     status: 408,
@@ -120,7 +123,8 @@ export const PROBLEMS = {
       'outcome-unknown':
         'The write was sent, but its answer was lost, so it may have taken effect. It will not be ' +
         'sent again. Check the resource before you try under a new key.',
-      'outcome-expired': 'The write ran, but its answer was too large to keep. See its receipt.',
+      'outcome-expired':
+        'The write ran, but its answer was too large to keep, or has been erased or has expired. See its receipt.',
       'approval-closed': 'This approval is denied, expired or already used, and cannot change.',
     },
   },
@@ -188,6 +192,13 @@ export const PROBLEMS = {
       'ingress-timeout': 'The request took too long to arrive. Send it again.',
       'policy-timeout':
         'The rules took too long to judge this request. Send less, or ask the operator.',
+      'ledger-backlog':
+        'Too many records wait for Asgard. Try again; if it lasts, ask the operator.',
+      'ledger-unchecked':
+        'Postgres has restarted, and Asgard has yet to check that nothing was lost. Retry with the same key.',
+      'ledger-rolled-back':
+        'The database has lost records, and with them keys. Writes are stopped; ask the operator.',
+      'asgard-unavailable': 'Asgard, which signs receipts, did not answer. Try again.',
       'snapshot-unreadable': 'This gate cannot read the configuration in force. Ask the operator.',
       'issuer-unavailable': "The keys of this token's issuer cannot be fetched. Try again.",
       'secret-unavailable': "The gate cannot read this realm's credential. Ask the operator.",
@@ -218,6 +229,8 @@ export interface Cause {
 const OTHER_GATE: Partial<Record<Reason, Gate>> = {
   'address-not-allowed': 'ingress',
   'policy-timeout': 'policy',
+  'ledger-unchecked': 'arbitration',
+  'ledger-rolled-back': 'arbitration',
   'self-approval': 'approval',
   'approval-closed': 'approval',
 };

@@ -67,7 +67,10 @@ function mentions(body: Buffer, name: string): boolean {
 }
 
 /** It stays closed until one of these settings changes. */
-function sandboxId({ intent: { realm, resource }, sandbox }: Rehearsal): string {
+export function sandboxId(
+  { realm, resource }: Pick<Intent, 'realm' | 'resource'>,
+  sandbox: Sandbox,
+): string {
   const { query, headers, upstream, ignore } = sandbox;
   return sha256Hex(
     canonicalJson([
@@ -87,7 +90,7 @@ export async function requireOpen({ database }: GateCore, rehearsal: Rehearsal):
     db
       .selectFrom('closed_sandboxes')
       .select('id')
-      .where('id', '=', sandboxId(rehearsal))
+      .where('id', '=', sandboxId(rehearsal.intent, rehearsal.sandbox))
       .executeTakeFirst(),
   );
   if (closed) throw new Refusal('sandbox-closed');
@@ -155,7 +158,7 @@ function sendDryRun(
 
 async function close({ journal }: GateCore, rehearsal: Rehearsal): Promise<Refusal> {
   const { intent, trail } = rehearsal;
-  const id = sandboxId(rehearsal);
+  const id = sandboxId(intent, rehearsal.sandbox);
   log.error(
     { requestId: trail.requestId, realm: intent.realm.name, type: intent.resource.type },
     'a dry run took effect, so its sandbox is closed',

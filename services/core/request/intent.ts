@@ -18,6 +18,8 @@ export interface GatedRequest {
   readonly headers: RequestHeaders;
   readonly body: Buffer;
   readonly ip: string;
+  /** When it is judged, in milliseconds since 1970. */
+  readonly time: number;
 }
 
 /** What a request means under one snapshot: who would do what to which resource. */

@@ -5,8 +5,9 @@ import type { Keyring } from '../store/keyring.ts';
 import { Signals } from '../store/signals.ts';
 import { Snapshots } from '../store/snapshots.ts';
 
-/** A process's ways into Postgres. */
-export interface Store {
+/** What every service in a process shares. */
+export interface Core {
+  readonly keyring: Keyring;
   readonly database: Database;
   readonly journal: Journal;
   readonly signals: Signals;
@@ -15,20 +16,26 @@ export interface Store {
   readonly stopping: AbortSignal;
 }
 
-/** What every service in a process shares. */
-export interface Core extends Store {
-  readonly keyring: Keyring;
-}
-
 export interface GateCore extends Core {
   readonly secrets: Secrets;
 }
 
-export async function openStore(url: string, stopping: AbortSignal): Promise<Store> {
+export async function openCore(
+  url: string,
+  keyring: Keyring,
+  stopping: AbortSignal,
+): Promise<Core> {
   const database = new Database(url);
   const signals = new Signals(url, stopping);
   const snapshots = await Snapshots.follow(database, signals, stopping);
-  return { database, journal: new Journal(database), signals, snapshots, stopping };
+  return {
+    keyring,
+    database,
+    journal: new Journal(database, keyring),
+    signals,
+    snapshots,
+    stopping,
+  };
 }
 
 export async function isReady({ stopping, snapshots, database }: Core): Promise<boolean> {

@@ -1,11 +1,12 @@
 import { allowEntry } from '../ledger/record.ts';
 import { rehearsalTimeoutMs } from '../rehearsal/upstream-state.ts';
 import type { Intent } from '../request/intent.ts';
-import type { Store } from '../runtime/core.ts';
+import type { Core } from '../runtime/core.ts';
 import { Lines } from '../runtime/lines.ts';
 import type { Presence } from '../runtime/presence.ts';
 import { LEASE_MARGIN_MS, locksOf, signalOf, type Attempt } from './attempt.ts';
 import type { Charge, Moves } from './moves.ts';
+import { LEDGER_CHECKED } from './signals.ts';
 
 export type Claimed = Moves['claim']['result'];
 
@@ -16,26 +17,35 @@ interface Claimant {
   readonly presence: Presence;
 }
 
+/** After Postgres has started, Asgard checks the ledger well within this. */
+const CHECK_WAIT_MS = 2000;
+
 const lines = new Lines();
 
 /** Claims the key and the resource, and waits while another has them. `triedAt` is when it last asked. */
 export async function claimInTurn(
-  store: Store,
+  core: Core,
   claimant: Claimant,
   attempt: Attempt,
 ): Promise<Claimed & { readonly triedAt: number }> {
   const { intent, presence } = claimant;
   const tryClaim = async (triedAt = performance.now()): ReturnType<typeof claimInTurn> => ({
-    ...(await claim(store, claimant, attempt)),
+    ...(await claim(core, claimant, attempt)),
     triedAt,
   });
   const endsAt = performance.now() + intent.snapshot.timeouts.arbitration;
   let claimed = await tryClaim();
+  if (claimed.state === 'ledger-unchecked') {
+    await core.signals.until(LEDGER_CHECKED, CHECK_WAIT_MS, presence.signal, async () => {
+      claimed = await tryClaim();
+      return claimed.state !== 'ledger-unchecked';
+    });
+  }
   const isBlocked = (): boolean =>
     claimed.state === 'in-flight' || claimed.state === 'resource-busy';
   if (isBlocked()) {
     await lines.join(claimed.state === 'in-flight' ? attempt.key : signalOf(attempt), () =>
-      store.signals.until(
+      core.signals.until(
         signalOf(attempt),
         Math.max(0, endsAt - performance.now()),
         presence.signal,
@@ -51,11 +61,11 @@ export async function claimInTurn(
 
 /** A rehearsal reaches the upstream too, so its claim carries a record as a dispatch does. */
 export function claim(
-  { journal }: Store,
+  { journal }: Core,
   { intent, limits, replayOnly }: Claimant,
   attempt: Attempt,
 ): Promise<Claimed> {
-  const { id, key, digest, salt, turn, grant, trail } = attempt;
+  const { id, key, digest, turn, grant, trail } = attempt;
   const rehearses = intent.resource.sandbox !== undefined;
   return journal.move(
     'claim',
@@ -63,7 +73,6 @@ export function claim(
       attempt: id,
       key,
       digest,
-      salt,
       turn,
       grant,
       replayOnly,

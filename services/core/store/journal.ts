@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { PAYLOAD } from '../ledger/payload.ts';
 import type { Entry } from '../ledger/record.ts';
+import { encodeEntry, NO_ENTRY, sealBatch, type Encoded } from './batch.ts';
 import type { Database } from './database.ts';
 import { GroupCommit } from './group-commit.ts';
+import type { Keyring } from './keyring.ts';
 import type { Moves } from './moves.ts';
 
 const MiB = 1024 * 1024;
-const ENTRY_LIMITS = { batchItems: 512, batchBytes: MiB / 4, queueBytes: 8 * MiB };
+const ENTRY_LIMITS = { batchItems: 512, batchBytes: MiB, queueBytes: 64 * MiB };
 // A move takes a few locks, from a table that by default has 64 for each connection.
 const MOVE_LIMITS = { batchItems: 64, batchBytes: 4 * MiB, queueBytes: 128 * MiB };
 
@@ -18,51 +21,68 @@ export interface MoveContext {
 
 interface QueuedMove {
   readonly json: string;
+  readonly encoded: Encoded;
   readonly locks: MoveContext['locks'];
 }
 
 /** The one way to write to the ledger. A promise resolves only after its commit. */
 export class Journal {
-  readonly #entries: GroupCommit<string, void>;
+  readonly #entries: GroupCommit<Encoded, void>;
   readonly #moves: GroupCommit<QueuedMove, unknown>;
 
-  constructor(database: Database) {
-    this.#entries = new GroupCommit<string, void>(ENTRY_LIMITS, async (lines) => {
-      const values = [lines.join('\n')];
-      await database.run((_sql, pool) =>
-        pool.query({ name: 'record', text: 'insert into inbox (entries) values ($1)', values }),
-      );
+  constructor(database: Database, keyring: Keyring) {
+    // Each queue is a writer of its own, with one batch in flight, so its numbers commit in order.
+    const newWriter = (): ((entries: readonly Encoded[]) => unknown[]) => {
+      const writer = randomUUID();
+      let number = 0;
+      return (entries) => [writer, ++number, sealBatch(keyring, writer, number, entries)];
+    };
+
+    const nextOfEntries = newWriter();
+    this.#entries = new GroupCommit<Encoded, void>(ENTRY_LIMITS, async (entries) => {
+      const text = 'insert into inbox (writer, number, sealed, entries) values ($1, $2, $3, $4)';
+      const values = [...nextOfEntries(entries), entries.length];
+      await database.run((_sql, pool) => pool.query({ name: 'record', text, values }));
       return [];
     });
 
-    const writer = randomUUID();
-    let batch = 0;
+    const nextOfMoves = newWriter();
     this.#moves = new GroupCommit(MOVE_LIMITS, async (moves) => {
-      const locks = moves.flatMap((move) => move.locks.filter((name) => name !== undefined));
-      const values = [writer, ++batch, locks, `[${moves.map(({ json }) => json).join(',')}]`];
+      const text = 'select apply_moves($1, $2, $3, $4, $5) as results';
+      const values = [
+        ...nextOfMoves(moves.map(({ encoded }) => encoded)),
+        moves.flatMap(({ locks }) => locks.filter((name) => name !== undefined)),
+        `[${moves.map(({ json }) => json).join(',')}]`,
+      ];
       const { rows } = await database.run((_sql, pool) =>
-        pool.query<{ results: unknown[] }>({
-          name: 'move',
-          text: 'select apply_moves($1, $2, $3, $4) as results',
-          values,
-        }),
+        pool.query<{ results: unknown[] }>({ name: 'move', text, values }),
       );
       return rows.flatMap(({ results }) => results);
     });
   }
 
-  record(entry: Entry): Promise<void> {
-    const line = JSON.stringify(entry);
-    return this.#entries.add(line, line.length);
+  async record(entry: Entry): Promise<void> {
+    const encoded = encodeEntry(entry);
+    await this.#entries.add(encoded, encoded.bytes);
+    markSaved(entry);
   }
 
-  move<Op extends keyof Moves>(
+  async move<Op extends keyof Moves>(
     op: Op,
     args: Moves[Op]['args'],
     { locks, entry }: MoveContext,
   ): Promise<Moves[Op]['result']> {
-    // The entry goes as text, because jsonb refuses a NUL or half a surrogate pair.
-    const json = JSON.stringify({ op, ...args, entry: entry && JSON.stringify(entry) });
-    return this.#moves.add({ json, locks }, json.length) as Promise<Moves[Op]['result']>;
+    const json = JSON.stringify({ op, ...args, hasEntry: entry && true });
+    const encoded = entry ? encodeEntry(entry) : NO_ENTRY;
+    const result = (await this.#moves.add(
+      { json, locks, encoded },
+      json.length + encoded.bytes,
+    )) as Moves[Op]['result'];
+    if (entry && 'applied' in result && result.applied) markSaved(entry);
+    return result;
   }
+}
+
+function markSaved({ [PAYLOAD]: attachment }: Entry): void {
+  if (attachment) attachment.isSaved = true;
 }

@@ -74,6 +74,7 @@ export class Keyring {
       'aes-256-gcm',
       cipher,
       sealed.subarray(NONCE_AT, CIPHERTEXT_AT),
+      { authTagLength: TAG_BYTES },
     );
     decipher.setAAD(Buffer.from(owner)).setAuthTag(sealed.subarray(-TAG_BYTES));
     return Buffer.concat([
@@ -84,6 +85,11 @@ export class Keyring {
 
   mac(text: string, version = this.#version): string {
     return `${version}.${createHmac('sha256', this.#keysOf(version).mac).update(text).digest('base64')}`;
+  }
+
+  /** For each version, a value that tells whether two keyrings agree, and says nothing of the key. */
+  get checks(): string[] {
+    return [...this.#keys.keys()].map((version) => this.mac('keyring check', version));
   }
 
   isAuthentic(text: string, mac: string): boolean {

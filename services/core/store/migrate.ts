@@ -5,6 +5,7 @@ import pg from 'pg';
 import { packageFile } from '../runtime/package-file.ts';
 import { UsageError } from '../runtime/usage-error.ts';
 import { connectionOptions, type Sql } from './database.ts';
+import type { Keyring } from './keyring.ts';
 import type { Tables } from './tables.ts';
 
 const MIGRATIONS = packageFile('services/core/store/migrations');
@@ -70,5 +71,24 @@ export async function requireMigrated(db: Sql): Promise<void> {
   const migrations = await migrator(db).getMigrations();
   if (migrations.some(({ executedAt }) => !executedAt)) {
     throw new UsageError('The database is not up to date. Run "norngate migrate" first.');
+  }
+}
+
+/** Records that were sealed under another key would all be taken for forgeries. */
+export async function requireSameKeyring(db: Sql, { checks }: Keyring): Promise<void> {
+  const rows = checks.map((value) => ({ version: Number.parseInt(value), value }));
+  await db
+    .insertInto('keyring_checks')
+    .values(rows)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  const known = await db.selectFrom('keyring_checks').selectAll().execute();
+  const other = known.find(
+    ({ version, value }) => !checks.includes(value) && rows.some((row) => row.version === version),
+  );
+  if (other) {
+    throw new UsageError(
+      `Version ${other.version} of this keyring is not the one that this database was run with. Use that keyring, or that state folder.`,
+    );
   }
 }

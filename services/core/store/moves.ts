@@ -85,7 +85,7 @@ export interface Moves {
   claim: {
     args: OfAttempt & {
       readonly digest: string;
-      readonly salt: string;
+
       readonly to: 'claimed' | 'dispatching';
       readonly leaseMs: number;
       readonly details: string;
@@ -97,7 +97,14 @@ export interface Moves {
     result:
       | { readonly state: 'claimed' }
       | {
-          readonly state: 'in-flight' | 'resource-busy' | 'key-reused' | 'key-freed' | 'grant-gone';
+          readonly state:
+            | 'in-flight'
+            | 'resource-busy'
+            | 'key-reused'
+            | 'key-freed'
+            | 'grant-gone'
+            | 'ledger-unchecked'
+            | 'ledger-rolled-back';
         }
       | { readonly state: 'limit-exceeded'; readonly counter: string }
       | {
@@ -152,6 +159,12 @@ export interface Moves {
     args: { readonly hash: string; readonly text: string };
     result: Applied & { readonly previous: string | null };
   };
+  addSigningKey: { args: Readonly<Record<'keyId' | 'x' | 'sealed', string>>; result: Applied };
+  noteRollback: { args: { readonly acknowledgementsSeen: number }; result: Applied };
+  acknowledgeRollback: { args: { readonly id: string }; result: Applied };
+  reopenSandbox: { args: { readonly id: string }; result: Applied };
+  eraseAnswer: { args: { readonly key: string; readonly outcomeId: string }; result: Applied };
+  eraseApproval: { args: { readonly id: string }; result: Applied };
 }
 
 /** Also the lock for opening any of the tenant's approvals. */

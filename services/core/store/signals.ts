@@ -4,6 +4,9 @@ import { connectionOptions, DATABASE_TIMEOUT_MS } from './database.ts';
 
 const HEARTBEAT_MS = 1000;
 
+export const LEDGER_CHECKED = 'ledger-checked';
+export const RECEIPT_WANTED = 'receipt-wanted';
+
 /** Wakes waiting requests when a move on any replica names what they wait for. */
 export class Signals {
   readonly #url: string;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { compileSnapshot, type Snapshot } from '../config/snapshot.ts';
-import { newEntry, newTrail, type Trail } from '../ledger/record.ts';
+import { controlEntry, newTrail, type Trail } from '../ledger/record.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { log } from '../runtime/log.ts';
 import { repeat } from '../runtime/repeat.ts';
@@ -24,9 +24,9 @@ export async function applySnapshot(
   { hash, text }: Snapshot,
   by: Trail = newTrail(hash),
 ): Promise<string | null> {
-  const entry = newEntry(
+  const entry = controlEntry(
     { ...by, action: 'config.apply', resource: `snapshot:${hash}` },
-    { kind: 'control', gate: null, decision: null, reason: 'applied' },
+    'applied',
   );
   const { previous } = await journal.move(
     'applySnapshot',

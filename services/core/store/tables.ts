@@ -1,5 +1,6 @@
 import type { ColumnType, Generated } from 'kysely';
 import type { Requirement } from '../policy/evaluate.ts';
+import type { Batch } from './batch.ts';
 import type { ApprovalState, Vote } from './moves.ts';
 
 /** The driver reads a bigint as text. */
@@ -10,10 +11,18 @@ type Timestamp = ColumnType<Date, Date | string, Date | string>;
 export interface Tables {
   snapshots: { hash: string; documents: string };
   applied_snapshots: { position: Generated<string>; hash: string };
-  inbox: { id: Generated<string>; entries: string };
-  ledger_head: { size: Int8; hash: string | null };
+  keyring_checks: { version: number; value: string };
+  inbox: Batch & { id: string; entries: number };
+  set_aside: Tables['inbox'];
+  sequenced: { writer: string; number: Int8 };
+  ledger_head: { origin: string; size: Int8; hash: string | null; frontier: string[] };
+  ledger_check: { epoch: string; is_rolled_back: boolean; acknowledgements: string[] };
   ledger_segments: { first_index: Int8; records: string };
-  ledger_blocks: { block: Int8; earliest: Timestamp; latest: Timestamp; filter: Buffer };
+  ledger_subtrees: { level: number; start: Int8; hash: string };
+  ledger_blocks: { block: Int8; earliest: Timestamp; latest: Timestamp; slices: string };
+  payloads: { first_index: Int8; sealed: Buffer };
+  billable: { day: string; tenant: string; outcomes: Int8 };
+  wanted_receipts: { outcome_id: string };
   signing_keys: {
     position: number;
     key_id: string;
@@ -28,6 +37,9 @@ export interface Tables {
     turn: string | null;
     deadline: Date | null;
     attempt_details: string | null;
+    claimed_at: Date;
+    outcome_id: string | null;
+    sealed_answer: Buffer | null;
   };
 
   closed_sandboxes: { id: string };
@@ -41,7 +53,7 @@ export interface Tables {
     requirements: Requirement[];
     votes: Vote[];
     trail: string;
-    sealed_payload: Buffer;
+    sealed_payload: Buffer | null;
     created_at: Date;
     expires_at: Date;
     used_by: string | null;

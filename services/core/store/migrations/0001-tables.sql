@@ -7,38 +7,97 @@ create table snapshots (
 
 create table applied_snapshots (
   position bigint generated always as identity primary key,
-  hash text not null references snapshots,
+  hash text not null,
   applied_at timestamptz not null default now()
 );
 
--- The ledger. Gates commit entries to the inbox, a line each and one row for a whole batch.
+create table keyring_checks (
+  version integer primary key,
+  value text not null
+);
+
+-- The ledger. Gates commit entries to the inbox, one sealed row for a whole batch.
 -- Asgard's sequencer moves them into segments, as records that are chained by their hashes.
 
 create table inbox (
   id bigint generated always as identity primary key,
-  entries text compression lz4 not null
+  writer uuid not null,
+  number bigint not null,
+  sealed bytea not null,
+  entries integer not null,
+  applied integer[]
+);
+alter table inbox alter sealed set storage external;
+
+-- Batches that did not open. One may only have been sealed under a newer keyring than Asgard's.
+create table set_aside (like inbox);
+create index on set_aside (id);
+
+-- The last batch of each writer that is in the chain. One that comes again is passed over.
+create table sequenced (
+  writer uuid primary key,
+  number bigint not null
 );
 
 create table ledger_head (
   singleton boolean primary key default true check (singleton),
-  size bigint not null,
-  hash text
+  origin text not null default 'norngate/' || gen_random_uuid(),
+  size bigint not null default 0,
+  -- The last record's hash, and those of the tree's largest subtrees.
+  hash text,
+  frontier text[] not null default '{}'
 );
-insert into ledger_head (size) values (0);
+insert into ledger_head default values;
 
 create table ledger_segments (
   first_index bigint primary key,
   records text compression lz4 not null
 );
 
--- Derived from the segments: a Bloom filter and a time range for each block of records.
+-- The subtrees of a whole block and more. Smaller ones are worked out from the records.
+create table ledger_subtrees (
+  level smallint,
+  start bigint,
+  hash text not null,
+  primary key (level, start)
+);
+
+-- Derived from the segments: what searches go by, for each block of records.
 create table ledger_blocks (
   block bigint primary key,
   earliest timestamptz not null,
   latest timestamptz not null,
-  filter bytea not null
+  slices bit varying not null
 );
-alter table ledger_blocks alter filter set storage plain;
+alter table ledger_blocks alter slices set storage plain;
+
+-- The payloads of the records from first_index on. Erasure seals a row anew.
+create table payloads (
+  first_index bigint primary key,
+  sealed bytea not null
+);
+alter table payloads alter sealed set storage external;
+
+create table billable (
+  day date,
+  tenant text,
+  outcomes bigint not null,
+  primary key (day, tenant)
+);
+
+-- Changes with every start of Postgres and every restore into it. From inside, the two look alike.
+create function database_epoch() returns text language sql stable
+  return concat_ws('/', extract(epoch from pg_postmaster_start_time()),
+    (select oid from pg_database where datname = current_database()), 'ledger_head'::regclass::oid);
+
+-- Writes pass only in the epoch in which Asgard has found the ledger to extend its last checkpoint.
+create table ledger_check (
+  singleton boolean primary key default true check (singleton),
+  epoch text not null default database_epoch(),
+  is_rolled_back boolean not null default false,
+  acknowledgements text[] not null default '{}'
+);
+insert into ledger_check default values;
 
 create table signing_keys (
   position integer primary key,
@@ -53,6 +112,11 @@ create table receipts (
   receipt text not null
 );
 
+-- Gates cannot sign. They ask here for a receipt that a caller wants.
+create table wanted_receipts (
+  outcome_id text primary key
+);
+
 -- The state that gates share. Only the functions in the next migrations change it.
 
 create table writers (
@@ -62,7 +126,8 @@ create table writers (
 
 create table write_keys (
   key text collate "C" primary key,
-  digest text not null,
+  -- Null after an erasure.
+  digest text,
   attempt uuid not null,
   state text not null check (state in ('claimed', 'dispatching', 'settled')),
   claimed_at timestamptz not null default now(),
@@ -73,8 +138,6 @@ create table write_keys (
   awaited boolean not null default false,
   -- What it takes to finish the attempt, should its gate die.
   attempt_details text,
-  -- Salts the digests that the ledger shows.
-  salt text not null,
   outcome_id text,
   status text check (status in ('committed', 'failed', 'unknown')),
   sealed_answer bytea
@@ -82,6 +145,7 @@ create table write_keys (
 alter table write_keys alter sealed_answer set storage external;
 create unique index on write_keys (turn) where turn is not null;
 create index on write_keys (deadline) where deadline is not null;
+create index on write_keys (claimed_at) where sealed_answer is not null;
 
 -- A counter's total is the sum of its charges after its horizon.
 create table counters (
@@ -117,7 +181,7 @@ create table approvals (
   requirements jsonb not null,
   votes jsonb not null default '[]',
   trail text not null,
-  sealed_payload bytea not null,
+  sealed_payload bytea,
   previewed_digest text,
   created_at timestamptz not null default now(),
   expires_at timestamptz not null,
@@ -126,6 +190,7 @@ create table approvals (
 );
 create index on approvals (fingerprint, position);
 create index on approvals (tenant, position);
+create index on approvals (created_at);
 create index on approvals (principal) where state = 'pending';
 create index on approvals (expires_at) where state in ('pending', 'approved') and used_by is null;
 
@@ -150,13 +215,13 @@ begin
   raise exception '% is append-only', tg_table_name;
 end $$;
 
-create trigger append_only before update or delete or truncate on ledger_segments
-  execute function refuse_change();
-create trigger append_only before update or delete or truncate on receipts
-  execute function refuse_change();
-create trigger append_only before update or delete or truncate on signing_keys
-  execute function refuse_change();
-create trigger append_only before update or delete or truncate on snapshots
-  execute function refuse_change();
-create trigger append_only before update or delete or truncate on applied_snapshots
-  execute function refuse_change();
+-- By trigger, which also holds for a superuser, and by grant, which also holds with triggers off.
+do $$
+declare
+  name text;
+begin
+  foreach name in array '{ledger_segments,ledger_subtrees,receipts,signing_keys,snapshots,applied_snapshots}'::text[] loop
+    execute format('create trigger append_only before update or delete or truncate on %I execute function refuse_change()', name);
+    execute format('revoke update, delete, truncate on %I from current_user', name);
+  end loop;
+end $$;

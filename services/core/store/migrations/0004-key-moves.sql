@@ -1,6 +1,6 @@
 -- Keys: claimed, dispatching, settled. A key that is released has no row.
 
-create function claim_key(move jsonb) returns jsonb language plpgsql as $$
+create function claim_key(move jsonb, ledger_state text) returns jsonb language plpgsql as $$
 declare
   earlier write_keys;
   charge jsonb;
@@ -17,6 +17,8 @@ begin
     return '{"state": "in-flight"}';
   elsif (move->'replayOnly')::boolean then
     return '{"state": "key-freed"}';
+  elsif ledger_state is not null then
+    return jsonb_build_object('state', ledger_state);
   end if;
 
   if move ? 'turn' then
@@ -42,10 +44,10 @@ begin
   if move ? 'grant' and move->>'to' = 'dispatching' then
     perform use_grant(move);
   end if;
-  insert into write_keys (key, digest, attempt, state, turn, deadline, attempt_details, salt)
+  insert into write_keys (key, digest, attempt, state, turn, deadline, attempt_details)
   values (
     move->>'key', move->>'digest', (move->>'attempt')::uuid, move->>'to', move->>'turn',
-    now() + in_ms(move->'leaseMs'), move->>'details', move->>'salt');
+    now() + in_ms(move->'leaseMs'), move->>'details');
   return '{"applied": true, "state": "claimed"}';
 end $$;
 

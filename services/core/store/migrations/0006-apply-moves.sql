@@ -3,13 +3,16 @@
 -- arguments and results are typed in moves.ts. Every time is the database's.
 
 -- A plan that was made while a table was nearly empty would scan it for ever after.
-create function apply_moves(writer uuid, batch bigint, locks text[], moves jsonb)
+create function apply_moves(writer uuid, batch bigint, sealed bytea, locks text[], moves jsonb)
 returns jsonb language plpgsql set enable_seqscan = off set jit = off as $$
 declare
   move jsonb;
   result jsonb;
   results jsonb[] := '{}';
-  entries text[] := '{}';
+  applied integer[] := '{}';
+  ledger_state text := (
+    select case when is_rolled_back then 'ledger-rolled-back' when epoch <> database_epoch() then 'ledger-unchecked' end
+    from ledger_check);
 begin
   -- A batch that its writer gave up on must not arrive after the one that cleans up behind it.
   insert into writers values (writer, batch)
@@ -24,7 +27,7 @@ begin
 
   for move in select jsonb_array_elements(moves) loop
     case move->>'op'
-      when 'claim' then result := claim_key(move);
+      when 'claim' then result := claim_key(move, ledger_state);
       when 'dispatch' then result := dispatch_key(move);
       when 'settle' then result := settle_key(move);
       when 'release' then result := release_key(move);
@@ -36,15 +39,22 @@ begin
       when 'expireApproval' then result := expire_approval(move);
       when 'takeTokens' then result := take_tokens(move);
       when 'applySnapshot' then result := apply_snapshot(move);
+      when 'addSigningKey' then result := add_signing_key(move);
+      when 'noteRollback' then result := note_rollback(move);
+      when 'acknowledgeRollback' then result := acknowledge_rollback(move);
+      when 'reopenSandbox' then result := reopen_sandbox(move);
+      when 'eraseAnswer' then result := erase_answer(move);
+      when 'eraseApproval' then result := erase_approval(move);
     end case;
     results := results || result;
-    if (result->'applied')::boolean and move ? 'entry' then
-      entries := entries || (move->>'entry');
+    if (result->'applied')::boolean and move ? 'hasEntry' then
+      applied := applied || cardinality(results);
     end if;
   end loop;
 
-  if cardinality(entries) > 0 then
-    insert into inbox (entries) values (array_to_string(entries, E'\n'));
+  if cardinality(applied) > 0 then
+    insert into inbox (writer, number, sealed, entries, applied)
+    values (writer, batch, sealed, cardinality(applied), applied);
   end if;
   return to_jsonb(results);
 end $$;

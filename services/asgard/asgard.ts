@@ -1,0 +1,18 @@
+import type { Tokens } from '../core/identity/tokens.ts';
+import type { Floods } from '../core/ledger/floods.ts';
+import type { Core } from '../core/runtime/core.ts';
+import type { Keyring } from '../core/store/keyring.ts';
+import type { Witness } from './ledger/witness.ts';
+
+/** What calls and operations work with. */
+export interface Asgard extends Core {
+  /** Resolves once everything that was committed before the call is in the chain. */
+  readonly drain: () => Promise<void>;
+  readonly witness: Witness;
+  readonly floods: Floods;
+  readonly tokens: Tokens;
+  readonly signingKeyring: Keyring;
+  readonly adminKeyHash: string | undefined;
+  /** The gates' secrets folder, where Asgard is told of it. */
+  readonly secretsFolder: string | undefined;
+}

@@ -1,0 +1,92 @@
+import { sql, type Selectable } from 'kysely';
+import { controlEntry, newTrail } from '../../core/ledger/record.ts';
+import type { Core } from '../../core/runtime/core.ts';
+import { log } from '../../core/runtime/log.ts';
+import { openBatch, type Received } from '../../core/store/batch.ts';
+import type { Sql } from '../../core/store/database.ts';
+import type { Tables } from '../../core/store/tables.ts';
+
+/** Bound one transaction. A batch holds up to 512 entries, and usually a few. */
+const PASS = { batches: 512, bytes: 4 * 1024 * 1024 };
+
+type Row = Selectable<Tables['inbox']>;
+
+export async function lastBatch(db: Sql): Promise<string | undefined> {
+  return (
+    await db.selectFrom('inbox').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst()
+  )?.id;
+}
+
+/**
+ * Takes whatever is there up to `last`, with no cursor, since batches do not commit in the order of
+ * their ids.
+ */
+export async function takeBatches(
+  tx: Sql,
+  { keyring, snapshots }: Core,
+  last: string,
+): Promise<{ received: Received[]; mayBeMore: boolean }> {
+  const { rows } = await sql<Row & { known: string | null }>`
+    with next as (
+      select id, sum(octet_length(sealed)) over (order by id) - octet_length(sealed) as bytes_before
+      from inbox where id <= ${last} order by id limit ${PASS.batches}),
+    taken as (
+      delete from inbox where id = any (array(select id from next where bytes_before < ${PASS.bytes})) returning *)
+    select taken.*, sequenced.number as known from taken left join sequenced using (writer) order by id`.execute(
+    tx,
+  );
+
+  const received: Received[] = [];
+  const sequenced = new Map<string, number>();
+  for (const { known, ...batch } of rows) {
+    const opened = openBatch(keyring, batch);
+    if (!opened) {
+      log.error({ batch: batch.id }, 'set aside a batch that the keyring does not open');
+      await tx.insertInto('set_aside').values(batch).execute();
+      const trail = {
+        ...newTrail(snapshots.hash),
+        action: 'ledger.sequence',
+        resource: `batch:${batch.id}`,
+      };
+      received.push({ entry: controlEntry(trail, 'batch-set-aside'), payload: Buffer.alloc(0) });
+    } else if (Number(batch.number) > (sequenced.get(batch.writer) ?? Number(known))) {
+      // One that its successor has overtaken was given up, and its callers were refused.
+      sequenced.set(batch.writer, Number(batch.number));
+      received.push(...opened);
+    }
+  }
+  if (sequenced.size > 0) {
+    await tx
+      .insertInto('sequenced')
+      .values([...sequenced].map(([writer, number]) => ({ writer, number })))
+      .onConflict((conflict) =>
+        conflict.column('writer').doUpdateSet((eb) => ({ number: eb.ref('excluded.number') })),
+      )
+      .execute();
+  }
+  const bytes = rows.reduce((sum, { sealed }) => sum + sealed.length, 0);
+  return { received, mayBeMore: rows.length === PASS.batches || bytes >= PASS.bytes };
+}
+
+/** A gate may have had a new version of the keyring before Asgard. What opens now goes back. */
+export async function retrySetAside({ database, keyring }: Core): Promise<void> {
+  for (let after = '0'; ;) {
+    const batches = await database.run((db) =>
+      db
+        .selectFrom('set_aside')
+        .selectAll()
+        .where('id', '>', after)
+        .orderBy('id')
+        .limit(16)
+        .execute(),
+    );
+    const genuine = batches.filter((batch) => openBatch(keyring, batch)).map(({ id }) => id);
+    await database.run((db) =>
+      sql`with back as (delete from set_aside where id = any (${genuine}::bigint[]) returning *)
+          insert into inbox overriding system value select * from back`.execute(db),
+    );
+    const last = batches.at(-1);
+    if (!last) return;
+    after = last.id;
+  }
+}

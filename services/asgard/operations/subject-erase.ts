@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { ERASED, lineOf, type StoredPayload } from '../../core/ledger/payload.ts';
+import { controlEntry } from '../../core/ledger/record.ts';
+import { joinSegments } from '../../core/request/routes.ts';
+import { parseTarget } from '../../core/request/target.ts';
+import { isAdmin } from '../access.ts';
+import type { Asgard } from '../asgard.ts';
+import { payloadReader, replacePayloads } from '../ledger/payloads.ts';
+import { pagesOf } from '../ledger/search.ts';
+import type { Values } from '../ledger/slices.ts';
+import { approval, defineOperation } from './operation.ts';
+
+type Belongs = (payload: StoredPayload | undefined) => boolean;
+
+export const subjectErase = defineOperation({
+  id: 'subject.erase',
+  description:
+    'Make the requests, previews and answers about one resource unreadable. Its records stay',
+  safety: 'destructive',
+  roles: ['norngate:editor', 'norngate:admin'],
+  input: z.strictObject({
+    subject: z.string().min(1).describe('A resource as records name it, or a request id'),
+    approval,
+  }),
+  async run(asgard, { subject }, { caller, trail }) {
+    const tenant = isAdmin(caller) ? undefined : caller.tenant;
+    // Before anything goes, so that an erasure which breaks off has left its record too.
+    await asgard.journal.record(
+      controlEntry({ ...trail, resource: `subject:${subject}` }, 'erasing'),
+    );
+    await asgard.drain();
+
+    const isRequest = /^req_[0-9a-f]{32}$/.test(subject);
+    let requests = await erase(
+      asgard,
+      { tenant, [isRequest ? 'requestId' : 'resource']: subject },
+      () => true,
+    );
+    // A request that found no resource has the id somewhere in its path, if at all.
+    const [, id] = /^[^:]+:(.+)$/s.exec(subject) ?? [];
+    const namesId: Belongs = (payload) =>
+      payload?.kind === 'request' &&
+      `/${joinSegments(parseTarget(payload.target).segments)}/`.includes(`/${id}/`);
+    if (id) requests += await erase(asgard, { tenant, resource: null, gate: 'policy' }, namesId);
+    return { subject, payloads: requests };
+  },
+});
+
+/** Returns how many payloads of requests it erased. */
+async function erase(asgard: Asgard, equals: Values, belongs: Belongs): Promise<number> {
+  let count = 0;
+  for await (const records of pagesOf(asgard.database, { equals, order: 'asc' })) {
+    const payloadOf = payloadReader(asgard);
+    const replacements = new Map<number, Buffer>();
+    const answers: { key: string; outcomeId: string }[] = [];
+    const approvals = new Set<string>();
+    for (const record of records) {
+      const payload = await payloadOf(record);
+      if (!belongs(payload)) continue;
+      if (record.approvalId) approvals.add(record.approvalId);
+      if (payload?.kind === 'outcome') {
+        answers.push({ key: payload.key, outcomeId: record.outcomeId ?? '' });
+        replacements.set(record.index, Buffer.alloc(0));
+      } else if (payload?.kind === 'request') {
+        replacements.set(record.index, Buffer.from(lineOf(ERASED)));
+        count++;
+      }
+    }
+    // The payloads go last: they lead to the answers, should this have to be run again.
+    await Promise.all([
+      ...answers.map((answer) =>
+        asgard.journal.move('eraseAnswer', answer, { locks: [answer.key] }),
+      ),
+      ...[...approvals].map((id) => asgard.journal.move('eraseApproval', { id }, { locks: [id] })),
+    ]);
+    await replacePayloads(asgard, replacements);
+  }
+  return count;
+}

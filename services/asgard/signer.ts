@@ -1,0 +1,62 @@
+import { sql } from 'kysely';
+import { canonicalJson } from '../core/json/canonical-json.ts';
+import { signCheckpoint } from '../core/ledger/checkpoint.ts';
+import type { SigningKey } from '../core/ledger/keys.ts';
+import { signReceipt } from '../core/ledger/receipt.ts';
+import type { Receipt } from '../core/ledger/record-schema.ts';
+import { issuedReceipt } from '../core/store/receipts.ts';
+import type { Asgard } from './asgard.ts';
+import { findRecord } from './ledger/search.ts';
+import { newestKey, openKey } from './signing-keys.ts';
+
+const RECEIPTS_PER_PASS = 16;
+
+/** Read each time, so that every replica follows a rotation at once. */
+async function signingKey({ database, signingKeyring }: Asgard): Promise<SigningKey> {
+  return openKey(signingKeyring, await database.run(newestKey));
+}
+
+/** Covers everything that was committed before the call. The witness has it before anyone else does. */
+export async function currentCheckpoint(asgard: Asgard): Promise<{ note: string; size: number }> {
+  await asgard.drain();
+  const head = await asgard.witness.check();
+  return { note: signCheckpoint(head, await signingKey(asgard)), size: head.size };
+}
+
+/** Signed when first asked for, and then kept, so that it stays the same whatever key comes later. */
+export async function receiptOf(asgard: Asgard, outcomeId: string): Promise<Receipt | undefined> {
+  const { database } = asgard;
+  const issued = await database.run((db) => issuedReceipt(db, outcomeId));
+  if (issued) return issued;
+  await asgard.drain();
+  const outcome = await findRecord(database, { kind: 'outcome', outcomeId });
+  if (!outcome) return undefined;
+  const receipt = canonicalJson(signReceipt(outcome, await signingKey(asgard)));
+  return database.run(async (db) => {
+    await db
+      .insertInto('receipts')
+      .values({ outcome_id: outcomeId, receipt })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    return issuedReceipt(db, outcomeId);
+  });
+}
+
+/** Those that callers have asked the gates for. */
+export async function issueWantedReceipts(asgard: Asgard): Promise<void> {
+  const { database } = asgard;
+  for (;;) {
+    const wanted = await database.run((db) =>
+      db.selectFrom('wanted_receipts').selectAll().limit(RECEIPTS_PER_PASS).execute(),
+    );
+    if (wanted.length === 0) return;
+    for (const { outcome_id: outcomeId } of wanted) {
+      await receiptOf(asgard, outcomeId);
+      await database.run((db) =>
+        sql`with done as (delete from wanted_receipts where outcome_id = ${outcomeId}) select pg_notify('norngate', ${outcomeId})`.execute(
+          db,
+        ),
+      );
+    }
+  }
+}

@@ -1,0 +1,66 @@
+// A C2SP checkpoint: the tree's head as a signed note, with an Ed25519 key that is named as the log is.
+import { createPublicKey, hash, sign, verify } from 'node:crypto';
+import type { PublicKey, SigningKey } from './keys.ts';
+
+const ED25519 = Buffer.of(1);
+const NOTE = /^((\S+)\n(0|[1-9]\d{0,14})\n([A-Za-z0-9+/]{43}=)\n)\n((?:— \S+ \S+\n)+)$/;
+
+export interface Checkpoint {
+  /** The ledger's name. */
+  readonly origin: string;
+  readonly size: number;
+  /** In hex. */
+  readonly root: string;
+}
+
+export function toBase64(hex: string): string {
+  return Buffer.from(hex, 'hex').toString('base64');
+}
+
+/** `x` is the public key, as a JWK has it. */
+export function verifierOf(origin: string, x: string): string {
+  return `${origin}+${keyHash(origin, x).toString('hex')}+${noteKey(x).toString('base64')}`;
+}
+
+export function signCheckpoint(
+  { origin, size, root }: Checkpoint,
+  { privateKey, x }: SigningKey,
+): string {
+  const text = `${origin}\n${size}\n${toBase64(root)}\n`;
+  const signature = Buffer.concat([keyHash(origin, x), sign(null, Buffer.from(text), privateKey)]);
+  return `${text}\n— ${origin} ${signature.toString('base64')}\n`;
+}
+
+/** Throws unless the note is a checkpoint that one of the keys has signed. */
+export function openCheckpoint(note: string, keys: readonly PublicKey[]): Checkpoint {
+  const [, text, origin, size, root = '', lines = ''] = NOTE.exec(note) ?? [];
+  if (!text || !origin) throw new Error('it is no checkpoint');
+  // A witness may have added its own line.
+  const signatures = lines
+    .split('\n')
+    .map((line) => Buffer.from(line.split(' ')[2] ?? '', 'base64'));
+  const isSignedBy = ({ kty, crv, x }: PublicKey): boolean =>
+    signatures.some(
+      (signature) =>
+        signature.subarray(0, 4).equals(keyHash(origin, x)) &&
+        verify(
+          null,
+          Buffer.from(text),
+          createPublicKey({ key: { kty, crv, x }, format: 'jwk' }),
+          signature.subarray(4),
+        ),
+    );
+  if (!keys.some(isSignedBy)) throw new Error('none of the keys has signed it');
+  return { origin, size: Number(size), root: Buffer.from(root, 'base64').toString('hex') };
+}
+
+function noteKey(x: string): Buffer {
+  return Buffer.concat([ED25519, Buffer.from(x, 'base64url')]);
+}
+
+function keyHash(origin: string, x: string): Buffer {
+  return hash('sha256', Buffer.concat([Buffer.from(`${origin}\n`), noteKey(x)]), 'buffer').subarray(
+    0,
+    4,
+  );
+}

@@ -1,0 +1,112 @@
+// What a record must not hold, because it may be personal and so must be erasable. It travels with
+// its entry, and is stored apart and sealed: a line of JSON, and then a body's bytes.
+import type { Principal } from '../identity/caller.ts';
+import type { Header } from '../request/answer.ts';
+import { CREDENTIAL_HEADERS } from '../request/headers.ts';
+import type { GatedRequest } from '../request/intent.ts';
+import type { Trail } from './record.ts';
+
+/** A symbol, so that no JSON of a trail or an entry holds a payload. */
+export const PAYLOAD = Symbol('payload');
+
+/** A caller may bring a credential of its own for the upstream, under any such name. */
+const SECRET_NAME = /auth|token|secret|passw|session|signature|api.?key|private|credential/i;
+
+/** All that G1 judged by, but for the configuration. */
+export interface RequestPayload extends Omit<GatedRequest, 'headers' | 'body'> {
+  readonly v: 1;
+  readonly kind: 'request';
+  readonly headers: readonly Header[];
+  /** The headers and query parameters whose values were left out, as they may be credentials. */
+  readonly withheld: readonly string[];
+  readonly claims: Principal['claims'];
+}
+
+export interface OutcomePayload {
+  readonly v: 1;
+  readonly kind: 'outcome';
+  /** That of the record's digests. */
+  readonly salt: string;
+  readonly digest: string;
+  /** Where the answer is stored. */
+  readonly key: string;
+}
+
+/** In the place of a request's, so that a plan can count what it cannot judge. */
+export const ERASED = { v: 1, kind: 'erased' } as const;
+
+export type Payload = RequestPayload | OutcomePayload | typeof ERASED;
+
+export type StoredPayload = Payload & { readonly body: Buffer };
+
+export interface Attachment {
+  readonly encode: () => readonly [line: string, body?: Buffer];
+  /** Set once a record has been committed with it. The request's later records go without. */
+  isSaved?: true;
+}
+
+export function lineOf(payload: Payload): string {
+  return `${JSON.stringify(payload)}\n`;
+}
+
+/** Nothing for a record that has none. */
+export function readPayload(bytes: Buffer | undefined): StoredPayload | undefined {
+  if (!bytes?.length) return undefined;
+  const bodyAt = bytes.indexOf('\n') + 1;
+  return Object.assign(JSON.parse(bytes.toString('utf8', 0, bodyAt)) as Payload, {
+    body: bytes.subarray(bodyAt),
+  });
+}
+
+/** The request's next record takes it along. `credentialHeader` is that of the request's realm. */
+export function attachRequest(
+  trail: Trail,
+  request: GatedRequest,
+  { claims }: Principal,
+  credentialHeader?: string,
+): void {
+  trail.payload_ref = `pay${trail.requestId.slice('req'.length)}`;
+  trail[PAYLOAD] = {
+    encode() {
+      const withheld: string[] = [];
+      const withhold = (name: string): boolean => SECRET_NAME.test(name) && withheld.push(name) > 0;
+      const headers = [...request.headers].filter(
+        ([name]) =>
+          !name.startsWith(':') &&
+          !CREDENTIAL_HEADERS.has(name) &&
+          name !== credentialHeader &&
+          !withhold(name),
+      );
+      const target = request.target.replace(/\?.*/, (query) =>
+        query.replaceAll(/(?<=[?&])([^&=?]*)=[^&]*/g, (pair, name: string) =>
+          withhold(name) ? `${name}=` : pair,
+        ),
+      );
+      const { method, authority, ip, time, body } = request;
+      return [
+        lineOf({
+          v: 1,
+          kind: 'request',
+          method,
+          authority,
+          target,
+          headers,
+          withheld,
+          claims,
+          ip,
+          time,
+        }),
+        body,
+      ];
+    },
+  };
+}
+
+/** For a record that must not bring a request's bytes back, or keep them where no erasure finds them. */
+export function withoutPayload<T extends Readonly<Trail>>(trail: T): T {
+  return {
+    ...trail,
+    payload_ref: trail[PAYLOAD]?.isSaved ? trail.payload_ref : null,
+    [PAYLOAD]: undefined,
+  };
+}

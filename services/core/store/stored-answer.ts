@@ -1,0 +1,23 @@
+import type { Answer } from '../request/answer.ts';
+import type { Keyring } from './keyring.ts';
+
+/** A larger answer reaches the first caller only. */
+const MAX_STORED_BYTES = 1024 * 1024;
+
+/** A line of JSON, then the body. Nothing for an answer that is too large to keep. */
+export function sealAnswer(
+  keyring: Keyring,
+  key: string,
+  { status, headers, body }: Answer,
+): string | undefined {
+  if (body.length > MAX_STORED_BYTES) return undefined;
+  const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
+  return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
+}
+
+export function openAnswer(keyring: Keyring, key: string, sealed: Buffer): Answer {
+  const plain = keyring.open(sealed, key);
+  const bodyAt = plain.indexOf('\n') + 1;
+  const { status, headers } = JSON.parse(plain.toString('utf8', 0, bodyAt)) as Answer;
+  return { status, headers, body: plain.subarray(bodyAt) };
+}
