@@ -21,6 +21,7 @@ static_resources:
                 merge_slashes: false
                 path_with_escaped_slashes_action: "KEEP_UNCHANGED"
                 request_headers_timeout: "5s"
+                request_timeout: "10000s"
                 max_request_headers_kb: 80
                 common_http_protocol_options:
                   max_headers_count: 112
@@ -116,8 +117,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -138,8 +137,6 @@ static_resources:
                           route:
                             cluster: "upstream/127.0.0.1:9000"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -164,8 +161,6 @@ static_resources:
                           route:
                             cluster: "upstream/127.0.0.1:9000"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                             timeout: "30s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
@@ -184,8 +179,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -210,8 +203,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -232,8 +223,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -257,8 +246,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"
@@ -276,8 +263,6 @@ static_resources:
                           route:
                             cluster: "nowhere"
                             idle_timeout: "224s"
-                            max_stream_duration:
-                              max_stream_duration: "224s"
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": "type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute"

@@ -265,7 +265,7 @@ test.each([
     async () => {
       const impatient = await changedEnvoy(stack, ({ manager }) => {
         for (const { route } of manager.route_config.virtual_hosts[0].routes)
-          route.max_stream_duration.max_stream_duration = '0.2s';
+          route.idle_timeout &&= '0.2s';
       });
       return sendRaw(
         impatient.gateway,

@@ -30,7 +30,8 @@ export function renderListener(
       merge_slashes: false,
       path_with_escaped_slashes_action: 'KEEP_UNCHANGED',
       request_headers_timeout: seconds(view.timeouts.ingress),
-      // No request_timeout: for a request without a body, Envoy lets it run on through the gates.
+      // Above what any configuration allows the gates: without a body, it runs on through them.
+      request_timeout: '10000s',
 
       max_request_headers_kb: HEADER_LIMITS.kibibytes + ROOM_FOR_OURS.kibibytes,
       common_http_protocol_options: {

@@ -20,7 +20,7 @@ const DISABLED = {
 export function routeConfig(view: EnvoyView): Config {
   const { realms, maxBodyBytes } = view;
   const { authz, commit } = longestCallsMs(view);
-  const limits = { maxBodyBytes, wholeMs: authz + commit + 1000 };
+  const limits = { maxBodyBytes, idleMs: authz + commit + 1000 };
   return {
     name: ROUTES,
     virtual_hosts: [
@@ -37,15 +37,10 @@ export function routeConfig(view: EnvoyView): Config {
 
 function routes(
   realm: RealmView | undefined,
-  { maxBodyBytes, wholeMs }: Record<'maxBodyBytes' | 'wholeMs', number>,
+  { maxBodyBytes, idleMs }: Record<'maxBodyBytes' | 'idleMs', number>,
 ): Config[] {
-  // Both count the time in the gates too.
-  const whole = seconds(wholeMs);
-  const nowhere = {
-    cluster: NOWHERE,
-    idle_timeout: whole,
-    max_stream_duration: { max_stream_duration: whole },
-  };
+  // It counts the time in the gates too. A max_stream_duration would switch the route's timeout off.
+  const nowhere = { cluster: NOWHERE, idle_timeout: seconds(idleMs) };
   const forward = realm
     ? {
         ...nowhere,
