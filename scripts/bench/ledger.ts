@@ -21,16 +21,25 @@ export class Ledger {
     return ((await this.#first('order=desc'))?.index ?? -1) + 1;
   }
 
-  /** The median milliseconds of each kind of call. The oldest records take the longest to find. */
+  /** The median milliseconds of each kind of call. The oldest records, and none at all, take the longest to find. */
   async timeCalls(): Promise<[call: string, ms: number][]> {
     const oldest = await this.#first('order=asc');
     const outcome = await this.#first('order=asc&kind=outcome');
+    const early = new Date(Date.parse(oldest?.timestamp ?? '') + 2000).toISOString();
     const paths = {
-      'newest 50 records': '/v1/audit',
-      'newest 1,000 records': '/v1/audit?limit=1000',
-      'oldest request, by id': `/v1/audit/${oldest?.requestId}`,
-      'a filter that matches nothing': '/v1/audit?principal=nobody',
+      'a proof': `/v1/receipts/${outcome?.outcomeId}/proof`,
+      'a consistency proof': `/v1/consistency?from=1001&to=${await this.size()}`,
       'a receipt': `/v1/receipts/${outcome?.outcomeId}`,
+      'the oldest record, by id': `/v1/audit/${oldest?.id}`,
+      'an old payload': `/v1/audit/${outcome?.requestId}/payload`,
+      'the newest 50': '/v1/audit',
+      'the newest 1,000': '/v1/audit?limit=1000',
+      '50 of an old time': `/v1/audit?to=${early}`,
+      "50 of one principal's denials": '/v1/audit?principal=other-7&decision=deny',
+      'none: an unknown principal': '/v1/audit?principal=nobody',
+      'none: two common values': '/v1/audit?gate=arbitration&decision=deny',
+      'none: five common values':
+        '/v1/audit?kind=decision&gate=policy&decision=deny&principal=other-7&resource=record:popular',
     };
     const medians: [string, number][] = [];
     for (const [call, path] of Object.entries(paths)) {

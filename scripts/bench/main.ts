@@ -77,8 +77,6 @@ await StateFolder.useTemporary(async (state) => {
             : Number(new URL(scenario.tls ? info.mesh : info.gateway).port);
         printRow(await measure(stack, ledger, scenario, port));
       }
-      say(`\nControl API, median ms, on ${await ledger.size()} records:`);
-      printTimes(await ledger.timeCalls());
       say('\nHeld requests, ms:');
       const reads = {
         ...(all.find(({ name }) => name === 'read') as Scenario),

@@ -13,7 +13,7 @@ import { sharedRuns } from '../core/store/group-commit.ts';
 import { RECEIPT_WANTED } from '../core/store/signals.ts';
 import { createApp } from './app.ts';
 import type { Asgard } from './asgard.ts';
-import { retrySetAside } from './ledger/inbox.ts';
+
 import { dropOldAnswers } from './ledger/retention.ts';
 import { sequencer } from './ledger/sequencer.ts';
 import { Witness } from './ledger/witness.ts';
@@ -51,7 +51,7 @@ export async function serveAsgard(
     tokens: new Tokens(),
   };
   await asgard.witness.check();
-  await retrySetAside(core);
+
   workInBackground(asgard);
 
   const app = createApp(asgard);

@@ -76,7 +76,7 @@ test.each([
   },
 );
 
-test('previews that race take effect once at most, until the marker is another', async () => {
+test('previews that race take effect once at most, until the sandbox is reopened or the marker is another', async () => {
   upstream.on(
     '/previewed/1?dryRun=All',
     changes('/previewed/1', (response) => json(response, 200, { credit: 5 })),
@@ -88,6 +88,11 @@ test('previews that race take effect once at most, until the marker is another',
     ...Array(3).fill('sandbox-closed'),
   ]);
   expect(upstream.writes('/previewed/1?dryRun=All')).toHaveLength(1);
+
+  const reopened = await stack.operate('sandbox.reopen', { realm: 'midgard', type: 'previewed' });
+  expect(reopened.json).toEqual({ reopened: true });
+  upstream.states.delete('/previewed/1');
+  expectProblem(await ask(), 500, 'rehearsal-took-effect');
 
   writeFileSync(
     stack.config,

@@ -41,6 +41,7 @@ export async function takeBatches(
   for (const { known, ...batch } of rows) {
     const opened = openBatch(keyring, batch);
     if (!opened) {
+      await requireNotBehind(tx, keyring.missingVersion(batch.sealed));
       log.error({ batch: batch.id }, 'set aside a batch that the keyring does not open');
       await tx.insertInto('set_aside').values(batch).execute();
       const trail = {
@@ -68,25 +69,14 @@ export async function takeBatches(
   return { received, mayBeMore: rows.length === PASS.batches || bytes >= PASS.bytes };
 }
 
-/** A gate may have had a new version of the keyring before Asgard. What opens now goes back. */
-export async function retrySetAside({ database, keyring }: Core): Promise<void> {
-  for (let after = '0'; ;) {
-    const batches = await database.run((db) =>
-      db
-        .selectFrom('set_aside')
-        .selectAll()
-        .where('id', '>', after)
-        .orderBy('id')
-        .limit(16)
-        .execute(),
-    );
-    const genuine = batches.filter((batch) => openBatch(keyring, batch)).map(({ id }) => id);
-    await database.run((db) =>
-      sql`with back as (delete from set_aside where id = any (${genuine}::bigint[]) returning *)
-          insert into inbox overriding system value select * from back`.execute(db),
-    );
-    const last = batches.at(-1);
-    if (!last) return;
-    after = last.id;
-  }
+/** A batch under a version that some service has is no forgery. It waits for an Asgard that can open it. */
+async function requireNotBehind(tx: Sql, version: number | undefined): Promise<void> {
+  if (version === undefined) return;
+  const known = await tx
+    .selectFrom('keyring_checks')
+    .select('version')
+    .where('version', '=', version)
+    .execute();
+  if (known.length > 0)
+    throw new Error(`Asgard's keyring lacks version ${version}, which another service uses`);
 }

@@ -17,8 +17,8 @@ const CIPHERTEXT_AT = NONCE_AT + 12;
 const TAG_BYTES = 16;
 
 const keyringFile = z
-  .record(z.string().regex(/^[1-9]\d{0,3}$/), z.base64().length(44))
-  .refine((keys) => Object.keys(keys).length > 0);
+  .map(z.coerce.number().int().min(1).max(9999), z.base64().length(44))
+  .refine(({ size }) => size > 0);
 
 interface Keys {
   readonly cipher: Buffer;
@@ -29,28 +29,28 @@ export function newKeyringText(): string {
   return `1: ${randomBytes(32).toString('base64')}\n`;
 }
 
-/** Versioned secrets from a file outside Postgres. The highest version is used; all are accepted. */
+/** Versioned secrets from a file outside Postgres. The first version is used; all are accepted. */
 export class Keyring {
   readonly #keys = new Map<number, Keys>();
   readonly #version: number;
 
   constructor(file: string) {
     const text = readFileSync(file, 'utf8');
-    let secrets: Record<string, string>;
+    let secrets: Map<number, string>;
     try {
-      secrets = keyringFile.parse(parse(text));
+      secrets = keyringFile.parse(parse(text, { mapAsMap: true }));
     } catch {
       // The cause would quote the file.
       throw new UsageError(
         `${file} is no keyring. Make one with: echo "1: $(openssl rand -base64 32)"`,
       );
     }
-    for (const [version, secret] of Object.entries(secrets)) {
+    for (const [version, secret] of secrets) {
       const derive = (use: string): Buffer =>
         Buffer.from(hkdfSync('sha256', Buffer.from(secret, 'base64'), '', `norngate ${use}`, 32));
-      this.#keys.set(Number(version), { cipher: derive('cipher'), mac: derive('mac') });
+      this.#keys.set(version, { cipher: derive('cipher'), mac: derive('mac') });
     }
-    this.#version = Math.max(...this.#keys.keys());
+    this.#version = [...secrets.keys()][0] as number;
   }
 
   /** AES-256-GCM: format, key version, nonce, ciphertext, tag. It opens only for the same `owner`. */
@@ -81,6 +81,12 @@ export class Keyring {
       decipher.update(sealed.subarray(CIPHERTEXT_AT, -TAG_BYTES)),
       decipher.final(),
     ]);
+  }
+
+  /** The version that this was sealed under, if the keyring lacks it. */
+  missingVersion(sealed: Buffer): number | undefined {
+    const version = sealed.length > NONCE_AT ? sealed.readUInt16BE(1) : undefined;
+    return version === undefined || this.#keys.has(version) ? undefined : version;
   }
 
   mac(text: string, version = this.#version): string {

@@ -29,9 +29,8 @@ create table inbox (
 );
 alter table inbox alter sealed set storage external;
 
--- Batches that did not open. One may only have been sealed under a newer keyring than Asgard's.
+-- Batches that the keyring did not open.
 create table set_aside (like inbox);
-create index on set_aside (id);
 
 -- The last batch of each writer that is in the chain. One that comes again is passed over.
 create table sequenced (
