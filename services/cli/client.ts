@@ -18,7 +18,7 @@ export interface ClientOptions {
 }
 
 /** Asgard said no. */
-class Refused extends UsageError {
+export class Refused extends UsageError {
   override readonly exitCode = 1;
 }
 
@@ -59,7 +59,9 @@ export class Client {
     });
     if (statusCode === 200) return json as T;
     const { reason, detail } = json as Record<string, string | undefined>;
-    throw new Refused(`${statusCode} ${reason}: ${detail}`);
+    // A query comes from the command's options, so one that Asgard cannot read is a wrong call.
+    const Fault = statusCode === 400 && body === undefined ? UsageError : Refused;
+    throw new Fault(`${statusCode} ${reason}: ${detail}`);
   }
 
   /** Runs an operation. It is given as a type, so that none of Asgard's code is loaded. */
