@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { sql, type RawBuilder } from 'kysely';
 import type { LedgerRecord } from '../../core/ledger/record.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import type { Database, Sql } from '../../core/store/database.ts';
@@ -9,6 +9,8 @@ import { BLOCK_RECORDS, matching, type Searchable, type Values } from './slices.
 /** Bound one query, however large the ledger is. */
 const MAX_BLOCKS_SCANNED = 32_768;
 const MAX_BLOCKS_FOUND = 64;
+/** Enough to rule out most blocks, for which the other slices then need not be read. */
+const FIRST_SLICES = 11;
 const MIN_RECORDS_READ = 8;
 
 export interface Search {
@@ -63,9 +65,21 @@ export async function recordById(
   return record;
 }
 
-/** Oldest first. The longest story is that of an approval with a quorum of 100. */
-export function recordsOfRequest(database: Database, requestId: string): Promise<LedgerRecord[]> {
-  return searchLedger(database, { equals: { requestId }, order: 'asc', limit: 1000 });
+/** All records of the request that this id names or belongs to, oldest first. A quorum of 100 makes the most. */
+export async function recordsOfRequest(
+  asgard: Asgard,
+  id: string,
+  scope: Values,
+): Promise<[LedgerRecord, ...LedgerRecord[]]> {
+  const requestId = id.startsWith('req_') ? id : (await recordById(asgard, id, scope)).requestId;
+  await asgard.drain();
+  const [first, ...rest] = await searchLedger(asgard.database, {
+    equals: { requestId, ...scope },
+    order: 'asc',
+    limit: 1000,
+  });
+  if (!first) throw new Refusal('not-found');
+  return [first, ...rest];
 }
 
 /** Every match, a page at a time. */
@@ -120,12 +134,15 @@ function blocksWithMatches(
   count: number,
 ): Promise<{ block: string | number; bits: string }[]> {
   const bits = matching(equals);
+  const hasAny = (of: RawBuilder<string>): RawBuilder<boolean> =>
+    sql`${of} <> 0::bit(${sql.lit(BLOCK_RECORDS)})`;
   let query = db
     .selectFrom('ledger_blocks')
     .select(['block', bits.as('bits')])
     .where('block', '>=', low)
     .where('block', '<=', high)
-    .where(sql<boolean>`${bits} <> 0::bit(${sql.lit(BLOCK_RECORDS)})`);
+    .where(hasAny(matching(equals, FIRST_SLICES)))
+    .where(hasAny(bits));
   if (from) query = query.where('latest', '>=', from);
   if (to) query = query.where('earliest', '<=', to);
   return query.orderBy('block', order).limit(count).execute();

@@ -61,16 +61,23 @@ export function addToSlices(slices: Buffer, record: LedgerRecord): void {
   }
 }
 
-/** Over `ledger_blocks`: a bit for each of the block's records, set if it may have these values. */
-export function matching(values: Values): RawBuilder<string> {
-  const set = [`~0::bit(${BLOCK_RECORDS})`];
-  const clear = [`0::bit(${BLOCK_RECORDS})`];
-  for (const field of LAYOUT.filter(({ name }) => values[name] !== undefined)) {
-    const print = fingerprint(field, values[field.name]);
-    for (let bit = 0; bit < field.bits; bit++) {
-      const slice = `substring(slices from ${(field.first + bit) * BLOCK_RECORDS + 1} for ${BLOCK_RECORDS})`;
-      ((print >> bit) & 1 ? set : clear).push(slice);
-    }
-  }
-  return sql.raw(`(${set.map((each) => `(${each})`).join(' & ')} & (~(${clear.join(' | ')})))`);
+/**
+ * Over `ledger_blocks`: a bit for each of the block's records, set if it may have these values. With
+ * `most`, only so many slices are read, those of the rarest values first.
+ */
+export function matching(values: Values, most = Infinity): RawBuilder<string> {
+  const slices = LAYOUT.toReversed()
+    .filter(({ name }) => values[name] !== undefined)
+    .flatMap((field) => {
+      const print = fingerprint(field, values[field.name]);
+      return Array.from({ length: field.bits }, (_, bit) => ({
+        isSet: ((print >> bit) & 1) === 1,
+        bits: `substring(slices from ${(field.first + bit) * BLOCK_RECORDS + 1} for ${BLOCK_RECORDS})`,
+      }));
+    })
+    .slice(0, most);
+  const none = `0::bit(${BLOCK_RECORDS})`;
+  const set = slices.filter(({ isSet }) => isSet).map(({ bits }) => ` & ${bits}`);
+  const clear = slices.filter(({ isSet }) => !isSet).map(({ bits }) => ` | ${bits}`);
+  return sql.raw(`((~(${none}${clear.join('')}))${set.join('')})`);
 }

@@ -8,7 +8,7 @@ import {
 import { Refusal } from '../../core/problems/refusal.ts';
 import { readScope } from '../access.ts';
 import { payloadReader } from '../ledger/payloads.ts';
-import { recordById, recordsOfRequest } from '../ledger/search.ts';
+import { recordsOfRequest } from '../ledger/search.ts';
 import { defineOperation } from './operation.ts';
 
 export interface Replay {
@@ -36,9 +36,10 @@ export const auditReplay = defineOperation({
     id: z.string().regex(/^re[cq]_\w+$/, 'give the id of a record or a request'),
   }),
   async run(asgard, { id }, { caller }): Promise<Replay> {
-    const { requestId } = await recordById(asgard, id, readScope(caller));
+    const records = await recordsOfRequest(asgard, id, readScope(caller));
+    const [{ requestId }] = records;
     const payloadOf = payloadReader(asgard);
-    for (const record of (await recordsOfRequest(asgard.database, requestId)).toReversed()) {
+    for (const record of records.toReversed()) {
       const [recorded, payload] = [recordedVerdict(record), await payloadOf(record)];
       if (!recorded || !payload || payload.kind === 'outcome') continue;
       const snapshot = await asgard.snapshots.byHash(record.snapshot).catch((error: unknown) => {
