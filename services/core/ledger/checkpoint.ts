@@ -1,6 +1,6 @@
 // A C2SP checkpoint: the tree's head as a signed note, with an Ed25519 key that is named as the log is.
-import { createPublicKey, hash, sign, verify } from 'node:crypto';
-import type { PublicKey, SigningKey } from './keys.ts';
+import { hash } from 'node:crypto';
+import { signBytes, verifyBytes, type PublicKey, type SigningKey } from './keys.ts';
 
 const ED25519 = Buffer.of(1);
 const NOTE = /^((\S+)\n(0|[1-9]\d{0,14})\n([A-Za-z0-9+/]{43}=)\n)\n((?:— \S+ \S+\n)+)$/;
@@ -22,12 +22,9 @@ export function verifierOf(origin: string, x: string): string {
   return `${origin}+${keyHash(origin, x).toString('hex')}+${noteKey(x).toString('base64')}`;
 }
 
-export function signCheckpoint(
-  { origin, size, root }: Checkpoint,
-  { privateKey, x }: SigningKey,
-): string {
+export function signCheckpoint({ origin, size, root }: Checkpoint, key: SigningKey): string {
   const text = `${origin}\n${size}\n${toBase64(root)}\n`;
-  const signature = Buffer.concat([keyHash(origin, x), sign(null, Buffer.from(text), privateKey)]);
+  const signature = Buffer.concat([keyHash(origin, key.x), signBytes(Buffer.from(text), key)]);
   return `${text}\n— ${origin} ${signature.toString('base64')}\n`;
 }
 
@@ -39,16 +36,11 @@ export function openCheckpoint(note: string, keys: readonly PublicKey[]): Checkp
   const signatures = lines
     .split('\n')
     .map((line) => Buffer.from(line.split(' ')[2] ?? '', 'base64'));
-  const isSignedBy = ({ kty, crv, x }: PublicKey): boolean =>
+  const isSignedBy = (key: PublicKey): boolean =>
     signatures.some(
       (signature) =>
-        signature.subarray(0, 4).equals(keyHash(origin, x)) &&
-        verify(
-          null,
-          Buffer.from(text),
-          createPublicKey({ key: { kty, crv, x }, format: 'jwk' }),
-          signature.subarray(4),
-        ),
+        signature.subarray(0, 4).equals(keyHash(origin, key.x)) &&
+        verifyBytes(Buffer.from(text), signature.subarray(4), key),
     );
   if (!keys.some(isSignedBy)) throw new Error('none of the keys has signed it');
   return { origin, size: Number(size), root: Buffer.from(root, 'base64').toString('hex') };

@@ -1,4 +1,4 @@
-import type { KeyObject } from 'node:crypto';
+import { createPublicKey, sign, verify, type KeyObject } from 'node:crypto';
 import { z } from 'zod';
 
 export interface SigningKey {
@@ -24,3 +24,15 @@ const publicKey = z.object({
 export const keySet = z.object({ keys: z.array(publicKey) }).meta({ id: 'KeySet' });
 
 export type PublicKey = z.output<typeof publicKey>;
+
+export function signBytes(message: Buffer, { privateKey }: SigningKey): Buffer {
+  return sign(null, message, privateKey);
+}
+
+export function verifyBytes(
+  message: Buffer,
+  signature: Buffer,
+  { kty, crv, x }: PublicKey,
+): boolean {
+  return verify(null, message, createPublicKey({ key: { kty, crv, x }, format: 'jwk' }), signature);
+}

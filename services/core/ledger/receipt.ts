@@ -1,19 +1,18 @@
-import { createPublicKey, sign, verify } from 'node:crypto';
 import { canonicalJson } from '../json/canonical-json.ts';
-import type { PublicKey, SigningKey } from './keys.ts';
+import { signBytes, verifyBytes, type PublicKey, type SigningKey } from './keys.ts';
 import { leafHash } from './merkle.ts';
 import { receiptFields, type Receipt } from './record-schema.ts';
 import type { LedgerRecord } from './record.ts';
 
 const SIGNATURE = /^ed25519:([0-9a-f]{128})$/;
 
-export function signReceipt(outcome: LedgerRecord, { keyId, privateKey }: SigningKey): Receipt {
+export function signReceipt(outcome: LedgerRecord, key: SigningKey): Receipt {
   const unsigned = {
     ...receiptFields.parse(outcome),
     hash: `sha256:${leafHash(canonicalJson(outcome))}`,
-    keyId,
+    keyId: key.keyId,
   };
-  const signature = sign(null, Buffer.from(canonicalJson(unsigned)), privateKey);
+  const signature = signBytes(Buffer.from(canonicalJson(unsigned)), key);
   return { ...unsigned, sig: `ed25519:${signature.toString('hex')}` };
 }
 
@@ -21,10 +20,5 @@ export function verifyReceipt({ sig, ...unsigned }: Receipt, keys: readonly Publ
   const key = keys.find(({ keyId }) => keyId === unsigned.keyId);
   const [, signature] = SIGNATURE.exec(sig) ?? [];
   if (!key || !signature) return false;
-  return verify(
-    null,
-    Buffer.from(canonicalJson(unsigned)),
-    createPublicKey({ key, format: 'jwk' }),
-    Buffer.from(signature, 'hex'),
-  );
+  return verifyBytes(Buffer.from(canonicalJson(unsigned)), Buffer.from(signature, 'hex'), key);
 }
