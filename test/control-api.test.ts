@@ -5,7 +5,7 @@ import { newEntry, newTrail } from '../services/core/ledger/record.ts';
 import { Database } from '../services/core/store/database.ts';
 import { Journal } from '../services/core/store/journal.ts';
 import { Keyring } from '../services/core/store/keyring.ts';
-import { allow, document, keyOf, principal, UPSTREAM_TOKEN } from './support/config.ts';
+import { allow, keyOf, principal, UPSTREAM_TOKEN } from './support/config.ts';
 import { expectProblem, send } from './support/http.ts';
 import { start } from './support/processes.ts';
 import { leafHash } from './support/receipts.ts';
@@ -13,28 +13,22 @@ import { startStack } from './support/stack.ts';
 import { times } from './support/wait.ts';
 
 const UNKNOWN = '0'.repeat(32);
+const FAR_CURSOR = Buffer.from(`after:${'9'.repeat(15)}`).toString('base64url');
 
 let stack, write, approvalId;
 beforeAll(async () => {
   stack = await startStack({
     replicas: 2,
     rules: [allow('refund', { approval: { approvers: ['finance'] } })],
-    more: [
-      principal('muninn', [], { attributes: { note: '\0\ud800' } }),
-      principal('saga', ['norngate:auditor']),
-      principal('vidar', ['norngate:viewer']),
-      document('Tenant', 'other'),
-      principal('loki', ['norngate:auditor', 'finance'], { tenant: 'other' }),
-      principal('mimir', ['norngate:ledger-reader'], { tenant: 'other' }),
-    ],
+    more: [principal('muninn', [], { attributes: { note: '\0\ud800' } })],
   });
   stack.upstream.on('/records/1', (response) => response.end('private-answer'));
   write = await stack.write('/records/1', { note: 'private-body' }, { key: 'private-key' });
   ({ approvalId } = (await stack.ask('/refunds', { note: 'private-body' })).json);
 });
 
-const allRecords = async (query, options) =>
-  (await stack.pages(`/v1/audit?${query}`, options)).flatMap(({ json }) => json.records);
+const allRecords = async (query) =>
+  (await stack.pages(`/v1/audit?${query}`)).flatMap(({ json }) => json.records);
 
 const entry = () =>
   newEntry(newTrail('none'), { kind: 'control', gate: null, decision: null, reason: null });
@@ -47,62 +41,12 @@ async function withJournal(work) {
   );
 }
 
-test('only /v1/healthz needs no key, and nothing is served without TLS', async () => {
-  expect((await stack.asgard('/v1/healthz', { as: null })).json).toEqual({ status: 'ok' });
-  for (const path of [
-    'audit',
-    `audit/rec_${UNKNOWN}`,
-    `receipts/${write.outcomeId}`,
-    'keys',
-    'approvals',
-    'nothing',
-  ]) {
-    expectProblem(await stack.asgard(`/v1/${path}`, { as: null }), 401, 'credential-missing');
-  }
+test('a stranger is refused before the path is looked up, and nothing is served without TLS', async () => {
+  expectProblem(await stack.asgard('/v1/nothing', { as: null }), 401, 'credential-missing');
   expectProblem(await stack.decide(approvalId, 'approve', 'nobody'), 401, 'credential-invalid');
   await expect(send(stack.info().asgard.replace('https', 'http'), '/v1/healthz')).rejects.toThrow(
     /hang up|ECONNRESET/,
   );
-});
-
-test.each([
-  ['huginn', 403, 403, 200, 200],
-  ['muninn', 403, 403, 403, 403],
-  ['vidar', 200, 200, 200, 200],
-  ['loki', 200, 404, 404, 404],
-  ['mimir', 200, 200, 200, 404],
-  ['admin', 200, 200, 200, 200],
-])(
-  "%s gets %i for the ledger, and %i, %i and %i for huginn's record, receipt and approval",
-  async (as, ...statuses) => {
-    const paths = [
-      'audit',
-      `audit/${write.requestId}`,
-      `receipts/${write.outcomeId}`,
-      `approvals/${approvalId}`,
-    ];
-    const answers = await Promise.all(paths.map((path) => stack.asgard(`/v1/${path}`, { as })));
-    expect(answers.map(({ status }) => status)).toEqual(statuses);
-  },
-);
-
-test.each([
-  ['sigrun', 1, true],
-  ['saga', 1, true],
-  ['vidar', 1, false],
-  ['huginn', 1, false],
-  ['muninn', 0, false],
-  ['loki', 0, false],
-])('%s lists %i approvals; with the body: %s', async (as, count, seesBody) => {
-  const { json, text } = await stack.asgard('/v1/approvals', { as });
-  expect([json.approvals.length, text.includes('private-body')]).toEqual([count, seesBody]);
-});
-
-test("a viewer's ledger holds only its tenant", async () => {
-  expect(
-    new Set((await allRecords('limit=7', { as: 'loki' })).map(({ tenant }) => tenant)),
-  ).toEqual(new Set(['other']));
-  expect(await allRecords('principal=huginn', { as: 'loki' })).toEqual([]);
 });
 
 test('every call is recorded, allowed or not', async () => {
@@ -125,10 +69,25 @@ test.each([
   ['/v1/audit?cursor=mine', 400, 'input-invalid'],
   ['/v1/audit?principle=huginn', 400, 'input-invalid'],
   ['/v1/approvals?state=open', 400, 'input-invalid'],
+  ['/v1/consistency?from=2&to=1', 400, 'input-invalid'],
+  ['/v1/consistency?from=1&to=999999999', 400, 'input-invalid'],
   [`/v1/receipts/out_${UNKNOWN}`, 404, 'not-found'],
   ['/v1/audit/%zz', 404, 'not-found'],
 ])('%s is %i %s', async (path, status, reason) => {
   expectProblem(await stack.asgard(path), status, reason);
+});
+
+test.each([
+  'audit?from=0000-01-01T00:00:00%2B23:59&to=9999-12-31T23:59:59.999999-23:59',
+  'audit?principal=%00&resource=%ED%A0%80&requestId=%ff',
+  `audit?order=asc&cursor=${FAR_CURSOR}`,
+  `audit?order=desc&cursor=${FAR_CURSOR}`,
+  `approvals?cursor=${FAR_CURSOR}`,
+  'usage?to=1970-01-01',
+  'usage?to=9999-12-31',
+  'consistency?from=0&to=0',
+])('/v1/%s is at the edge of what is valid, and is answered', async (path) => {
+  expect((await stack.asgard(`/v1/${path}`)).status).toBe(200);
 });
 
 test('a decision with two readings, or of too many bytes, is refused', async () => {

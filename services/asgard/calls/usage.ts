@@ -38,7 +38,14 @@ export const getUsage = defineCall({
     "Get billable outcomes and approvals by tenant and UTC day, and each tenant's budget now",
   method: 'get',
   path: '/v1/usage',
-  query: z.strictObject({ from: day.optional(), to: day.optional() }),
+  query: z.strictObject({
+    from: day
+      .optional()
+      .describe(
+        `The first day. The range has ${DEFAULT_DAYS} days by default, and at most ${MAX_DAYS}`,
+      ),
+    to: day.optional().describe('The last day, by default today'),
+  }),
   answer: usageSchema,
   async handle({ database, drain, snapshots }, { caller, query }) {
     const { tenant } = readScope(caller);
