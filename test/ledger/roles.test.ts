@@ -94,11 +94,8 @@ beforeAll(async () => {
   ajv.addSchema(openApi, 'api');
 });
 
-/** By caller, one after another. */
 async function byCaller(ask, callers = CALLERS) {
-  const results = {};
-  for (const as of callers) results[as] = await ask(as);
-  return results;
+  return Object.fromEntries(await Promise.all(callers.map(async (as) => [as, await ask(as)])));
 }
 
 function expectStatuses(answers, row) {
