@@ -31,6 +31,10 @@ describe('RFC 8785', () => {
     expect(canonicalJson(hex(bits).readDoubleBE())).toBe(text);
   });
 
+  test.each([NaN, Infinity, -Infinity])('section 3.2.2.3: %d is an error', (number) => {
+    expect(() => canonicalJson({ number })).toThrow(RangeError);
+  });
+
   test('section 3.2.3: keys are in the order of their UTF-16 units', () => {
     const keys = ['\r', '1', '\u0080', '\u00f6', '\u20ac', '\u{1f600}', '\ufb33'];
     expect(canonicalJson(Object.fromEntries(keys.toReversed().map((key) => [key, 0])))).toBe(

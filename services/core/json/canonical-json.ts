@@ -6,6 +6,9 @@ import { HugeNumber } from './json.ts';
  */
 export function canonicalJson(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.toWellFormed());
+  // JSON.stringify would write null, and so give two values one hash.
+  if (typeof value === 'number' && !Number.isFinite(value))
+    throw new RangeError(`JSON has no ${value}`);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
   if (value instanceof HugeNumber) return value.text;
