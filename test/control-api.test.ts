@@ -105,7 +105,7 @@ test('a record is found by its id, and a request by its last record', async () =
 test("a receipt never changes, and the manual's function verifies it", async () => {
   const receipts = await times(5, () => stack.asgard(`/v1/receipts/${write.outcomeId}`));
   expect(new Set(receipts.map(({ text }) => text)).size).toBe(1);
-  const [, code] = /```js\n([^`]*)```/.exec(readFileSync('docs/control-api.md', 'utf8'));
+  const [, code] = /```js\n([^`]*)```/.exec(readFileSync('docs/ledger-format.md', 'utf8'));
   const given = `const receipt = ${receipts[0].text}, keys = ${(await stack.asgard('/v1/keys')).text};`;
   const check =
     'console.log(String([receipt, { ...receipt, index: 99 }].map((each) => isGenuine(each, keys))))';

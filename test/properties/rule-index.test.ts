@@ -81,6 +81,7 @@ function intentOf(snapshot, { principals, roles, tenants, realms, resources, act
     target: `/${resources[0]}`,
     headers: new Map(),
     body: Buffer.alloc(0),
+    time: 0,
     ip: '127.0.0.1',
   });
 }

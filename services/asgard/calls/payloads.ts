@@ -13,7 +13,7 @@ import { payloadsOf } from '../approvals.ts';
 import type { Asgard } from '../asgard.ts';
 import { defineCall, noInput } from '../call.ts';
 import { payloadReader } from '../ledger/payloads.ts';
-import { recordById, recordsOfRequest } from '../ledger/search.ts';
+import { recordsOfRequest } from '../ledger/search.ts';
 import { bodyFields, previewSchema } from './shown.ts';
 
 const payloadSchema = z
@@ -53,8 +53,8 @@ export const getPayload = defineCall({
   query: noInput,
   answer: payloadSchema,
   async handle(asgard, { caller, id }) {
-    const { requestId, payload_ref: ref } = await recordById(asgard, id, payloadScope(caller));
-    const records = await recordsOfRequest(asgard.database, requestId);
+    const records = await recordsOfRequest(asgard, id, payloadScope(caller));
+    const [{ requestId, payload_ref: ref }] = records;
     const payloadOf = payloadReader(asgard);
     const payloads: (StoredPayload | undefined)[] = [];
     for (const record of records) payloads.push(await payloadOf(record));

@@ -109,4 +109,4 @@ export const pointer = compiled(z.string(), (text) => {
   return tokens;
 });
 
-export const jsonSchema = compiled(z.record(z.string(), z.unknown()), compileJsonSchema);
+export const jsonSchema = compiled(z.record(z.string(), z.json()), compileJsonSchema);
