@@ -3,6 +3,7 @@ import type { Floods } from '../core/ledger/floods.ts';
 import type { Core } from '../core/runtime/core.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 import type { Witness } from './ledger/witness.ts';
+import type { Runtime } from './runtime/runtime.ts';
 
 /** What calls and operations work with. */
 export interface Asgard extends Core {
@@ -15,4 +16,9 @@ export interface Asgard extends Core {
   readonly adminKeyHash: string | undefined;
   /** The gates' secrets folder, where Asgard is told of it. */
   readonly secretsFolder: string | undefined;
+  /** The installation's name for itself. */
+  readonly environment: string;
+  /** Its name for the place where it runs. */
+  readonly target: string;
+  readonly runtime: Runtime | undefined;
 }

@@ -1,21 +1,18 @@
 import { z } from 'zod';
 import type { Caller } from '../core/identity/caller.ts';
-import type { Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Asgard } from './asgard.ts';
 
-export interface Received {
+interface Received {
   readonly caller: Caller;
   /** The path's `:id`, already in the form of one of our ids. */
   readonly id: string;
   readonly query: unknown;
-  readonly trail: Readonly<Trail>;
-  /** The JSON body. It is read only now, so a large one is never taken from a caller without the role. */
-  readonly readBody: (maxBytes?: number) => Promise<unknown>;
+  readonly readBody: () => Promise<unknown>;
 }
 
 /** The caller is authenticated before, and the call recorded after. Text is answered as plain text. */
-export interface Route {
+interface Route {
   /** The `action` in its record. */
   readonly action: string;
   readonly method: 'get' | 'post';
@@ -52,7 +49,7 @@ export function defineCall<Query, Body, Answer>({
   };
 }
 
-export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
+function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const { data, error } = schema.safeParse(input);
   if (!error) return data;
   const faults = error.issues.map(({ path, message }) =>

@@ -17,6 +17,7 @@ import type { Asgard } from './asgard.ts';
 import { dropOldAnswers } from './ledger/retention.ts';
 import { sequencer } from './ledger/sequencer.ts';
 import { Witness } from './ledger/witness.ts';
+import { openMachine } from './machine/machine.ts';
 import { issueWantedReceipts } from './signer.ts';
 
 /** Readers drain for themselves, so this only bounds the backlog. Longer pauses make fuller rows. */
@@ -29,7 +30,7 @@ const DRAIN_MS = 5000;
 
 export interface AsgardSettings extends Pick<
   Asgard,
-  'signingKeyring' | 'adminKeyHash' | 'secretsFolder'
+  'signingKeyring' | 'adminKeyHash' | 'secretsFolder' | 'environment' | 'target' | 'runtime'
 > {
   readonly listen: ListenOptions;
   readonly tls: TlsFiles;
@@ -54,7 +55,8 @@ export async function serveAsgard(
 
   workInBackground(asgard);
 
-  const app = createApp(asgard);
+  const machine = openMachine(asgard);
+  const app = createApp(machine);
   const server = createServer(
     {
       requestTimeout: REQUEST_TIMEOUT_MS,
@@ -71,7 +73,9 @@ export async function serveAsgard(
   await once(server.listen(listen), 'listening');
   return async () => {
     // A caller that never finishes its request would keep the server open.
-    await Promise.race([promisify(server.close.bind(server))(), sleep(DRAIN_MS)]);
+    const closed = promisify(server.close.bind(server))();
+    const work = [closed, machine.runner.drain(), machine.sessions.drain()];
+    await Promise.race([Promise.all(work), sleep(DRAIN_MS)]);
     await asgard.floods.flush();
     // So that the last checkpoint covers all there is, if Postgres and the time allow.
     await Promise.race([asgard.drain(), sleep(DRAIN_MS)])

@@ -19,7 +19,7 @@ const BARE_KEY = /^[ !#-+\--~]*$/;
 
 /** G0, first half. It comes before all else, so that a stranger learns nothing but 401. */
 export async function identify(
-  { tokens }: Authz,
+  { tokens, suspensions }: Authz,
   snapshot: Snapshot,
   { request, svid }: Check,
   trail: Trail,
@@ -29,6 +29,7 @@ export async function identify(
   const caller = await authenticate(snapshot.directory, tokens, bearerOf(request.headers), svid);
   trail.tenant = caller.tenant;
   trail.principal = caller.name;
+  if (suspensions.byPrincipal.has(caller.name)) throw new Refusal('principal-suspended');
   if (snapshot.allowlist?.check(request.ip, request.ip.includes(':') ? 'ipv6' : 'ipv4') === false) {
     throw new Refusal('address-not-allowed');
   }

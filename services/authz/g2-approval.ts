@@ -84,6 +84,7 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
       throw new Refusal('grant-gone', { approvalId: joined });
     case 'budget-exhausted':
     case 'too-many-pending':
+    case 'principal-suspended':
       throw new Refusal(found.state);
     case 'none':
       throw new Error('an approval was neither found nor opened');

@@ -51,6 +51,7 @@ async function rehearseInTurn(
     { intent, limits: [], replayOnly: false, presence },
     attempt,
   );
+  if (state === 'principal-suspended') throw new Refusal(state);
   if (state !== 'claimed') throw new Refusal('resource-busy');
   try {
     return await rehearse(authz, rehearsal);

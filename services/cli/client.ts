@@ -1,13 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Agent, request } from 'undici';
+import { Agent, request, type Dispatcher } from 'undici';
 import type { Operation, ResultOf } from '../asgard/operations/operation.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
+import { Executions, type RunOptions } from './machine/executions.ts';
+import { Refused } from './refused.ts';
 import { defaultStateFolder } from './stack/folders.ts';
 import type { StackInfo } from './stack/stack.ts';
 
-/** A plan or an erasure over a large ledger takes its time. */
+/** A search of a large ledger takes its time. */
 const TIMEOUT_MS = 300_000;
+
+export { Refused };
 
 export interface ClientOptions {
   readonly url?: string;
@@ -17,15 +21,11 @@ export interface ClientOptions {
   readonly output: 'table' | 'json';
 }
 
-/** Asgard said no. */
-export class Refused extends UsageError {
-  override readonly exitCode = 1;
-}
-
-/** The control API, at `--url` or on a local stack. */
+/** The control API and the machine interface, at `--url` or on a local stack. */
 export class Client {
   readonly isLocalStack: boolean;
   readonly isStackAdmin: boolean;
+  readonly executions = new Executions((...call) => this.#send(...call));
   readonly #origin: string;
   readonly #token: string;
   readonly #dispatcher: Agent;
@@ -54,9 +54,9 @@ export class Client {
 
   /** A GET, or with a JSON text a POST. */
   async call<T>(path: string, body?: string): Promise<T> {
-    const { statusCode, json } = await this.#exchange(path, body).catch((error: Error) => {
-      throw new UsageError(`Asgard at ${this.#origin} gave no answer: ${error.message}`);
-    });
+    const { statusCode, headers, body: answer } = await this.#send(path, body);
+    const isJson = String(headers['content-type']).includes('json');
+    const json = await (isJson ? answer.json() : answer.text()).catch(this.#noAnswer);
     if (statusCode === 200) return json as T;
     const { reason, detail } = json as Record<string, string | undefined>;
     // A query comes from the command's options, so one that Asgard cannot read is a wrong call.
@@ -65,24 +65,25 @@ export class Client {
   }
 
   /** Runs an operation. It is given as a type, so that none of Asgard's code is loaded. */
-  run<O extends Operation>(id: string, input: object): Promise<ResultOf<O>> {
-    return this.call(`/api/v1/operations/${id}`, JSON.stringify(input));
+  run<O extends Operation>(id: string, input: object, options?: RunOptions): Promise<ResultOf<O>> {
+    return this.executions.run(id, input, options) as Promise<ResultOf<O>>;
   }
 
-  async #exchange(path: string, body?: string): Promise<{ statusCode: number; json: unknown }> {
-    const answer = await request(this.#origin + path, {
+  /** The token goes to this origin only, whatever a path says. No redirect is followed. */
+  #send(path: string, body?: string): Promise<Dispatcher.ResponseData> {
+    if (!/^\/(?![/\\])/.test(path))
+      throw new UsageError(`Asgard at ${this.#origin} named an address elsewhere.`);
+    return request(this.#origin + path, {
       dispatcher: this.#dispatcher,
       method: body === undefined ? 'GET' : 'POST',
       headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
       body,
-    });
-    return {
-      statusCode: answer.statusCode,
-      json: String(answer.headers['content-type']).includes('json')
-        ? await answer.body.json()
-        : await answer.body.text(),
-    };
+    }).catch(this.#noAnswer);
   }
+
+  readonly #noAnswer = (error: Error): never => {
+    throw new UsageError(`Asgard at ${this.#origin} gave no answer: ${error.message}`);
+  };
 }
 
 function localStack(folder: string): StackInfo {

@@ -1,10 +1,8 @@
 // The commands that do one short thing and end.
-import type { configApply } from '../asgard/operations/config-apply.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { apiKeyHash, newApiKey } from '../core/identity/api-key.ts';
-import type { ClientOptions } from './client.ts';
 import { databaseUrl, sharedKeyring } from './settings.ts';
-import { printable, say, sayJson } from './terminal.ts';
+import { printable, say } from './terminal.ts';
 
 export function validateConfig(path: string): void {
   const { hash, realms, rules } = loadConfig(path);
@@ -32,21 +30,4 @@ export async function migrateDatabase({ config }: { config?: string }): Promise<
   if (!snapshot || !keyring) return;
   await applyDirectly(databaseUrl(), keyring, snapshot);
   say(`Snapshot ${snapshot.hash} is in force.`);
-}
-
-export async function applyConfig(path: string, options: ClientOptions): Promise<void> {
-  const { text } = loadConfig(path);
-  const { Client } = await import('./client.ts');
-  const client = new Client(options);
-  const applied = await client.run<typeof configApply>('config.apply', {
-    documents: JSON.parse(text) as unknown,
-  });
-  if (options.output === 'json') return sayJson(applied);
-  const { snapshot, previous, envoyChanged } = applied;
-  say(`Snapshot ${snapshot} ${snapshot === previous ? 'was already' : 'is'} in force.`);
-  if (envoyChanged && !client.isLocalStack) {
-    say(
-      'Envoy must be rendered again, unless "norngate up" runs it. Until then a changed realm answers 503.',
-    );
-  }
 }

@@ -8,6 +8,7 @@ import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
 import { addLedgerCommands } from './ledger/register.ts';
+import { addMachineCommands } from './machine/register.ts';
 import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
@@ -61,11 +62,6 @@ config
   .command('validate <path>')
   .description('check a YAML file, or a folder of them, offline')
   .action(async (path: string) => (await commands()).validateConfig(path));
-asClient(config.command('apply <path>'))
-  .description('put a configuration in force on every gate')
-  .action(async (path: string, options: ClientOptions) =>
-    (await commands()).applyConfig(path, options),
-  );
 
 const policy = program.command('policy').description('try the rules, offline');
 policy
@@ -159,6 +155,7 @@ program
   );
 
 addLedgerCommands(program, config);
+await addMachineCommands(program, process.argv.slice(2));
 
 /** 1 is a negative answer, and 2 a wrong call. */
 function report(error: unknown): number {

@@ -9,6 +9,7 @@ import type { TlsFiles } from '../core/runtime/tls-files.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import { Keyring } from '../core/store/keyring.ts';
 import { requireMigrated, requireSameKeyring, withConnection } from '../core/store/migrate.ts';
+import { placeSettings } from './machine/place.ts';
 import { databaseUrl, parseAddress, requireSpiffeId, setting, sharedKeyring } from './settings.ts';
 import { untilStopped } from './terminal.ts';
 
@@ -105,6 +106,7 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
       "a lasting file of this replica's own, where it keeps its last checkpoint",
     ),
     adminKeyHash,
+    ...(await placeSettings()),
   });
 }
 

@@ -69,7 +69,14 @@ export async function confirmDispatch(
   const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;
   const { state } = await journal.move(
     'dispatch',
-    { attempt: id, key, grant, leaseMs, details: JSON.stringify(attempt) },
+    {
+      attempt: id,
+      principal: intent.caller.name,
+      key,
+      grant,
+      leaseMs,
+      details: JSON.stringify(attempt),
+    },
     { locks: [key, turn, grant], entry: allowEntry(trail, 'arbitration') },
   );
   if (state !== 'dispatching') throw new Refusal(state);

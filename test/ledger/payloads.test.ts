@@ -56,6 +56,10 @@ async function everything() {
       inflateRawSync(keyring.open(sealed, `payloads/${first}`)),
     write_keys: ({ sealed_answer: sealed, key }) => sealed && keyring.open(sealed, key),
     approvals: ({ sealed_payload: sealed, id }) => sealed && keyring.open(sealed, id),
+    executions: ({ sealed_scope: scope, sealed_ending: ending, id, owner }) => [
+      keyring.open(scope, `${id}/${owner}`),
+      ending && keyring.open(ending, id),
+    ],
   };
   const columns = await stack.sql(
     `select table_name::text, data_type from information_schema.columns where table_schema = 'public'`,
@@ -63,7 +67,7 @@ async function everything() {
   const tablesOf = (list) => new Set(list.map(({ table_name: name }) => name));
   // A new table of sealed data must be opened here too.
   expect(tablesOf(columns.filter(({ data_type: type }) => type === 'bytea'))).toEqual(
-    new Set([...Object.keys(open), 'set_aside', 'signing_keys']),
+    new Set([...Object.keys(open), 'set_aside', 'signing_keys', 'sessions', 'terminal_input']),
   );
   const texts = readdirSync(`${stack.state}/logs`).map((name) =>
     readFileSync(`${stack.state}/logs/${name}`, 'utf8'),

@@ -130,7 +130,7 @@ test('a replay gives each recorded verdict again, by the snapshot and the time o
     stack.upstream.url,
     parts({ most: 0, rules: [deny('closed', `env.time > timestamp("${soon.toISOString()}")`)] }),
   );
-  await stack.operate('config.apply', { documents });
+  await stack.apply(documents);
   const inTime = await stack.read('/records/1');
   await until(async () => (await stack.read('/records/1')).status === 403);
   for (const { requestId } of [
@@ -145,7 +145,7 @@ test('a replay gives each recorded verdict again, by the snapshot and the time o
       replayed: { verdict: json.recorded.verdict },
     });
   }
-  await stack.operate('config.apply', { documents: configuration(stack.upstream.url, parts()) });
+  await stack.apply(configuration(stack.upstream.url, parts()));
   await stack.untilFlowing();
 });
 

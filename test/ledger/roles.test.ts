@@ -29,6 +29,10 @@ const RECEIPT = '401 200 200 | 403 403 200 200 200 200 200 | 404 404 404 404 404
 const APPROVAL = '401 200 200 | 403 200 200 200 200 403 200 | 404 404 404 404 404 404 200';
 const VOTE = '401 403 403 | 403 200 403 403 403 403 403 | 404 404 404 404 404 404 403';
 const EDITORS = '401 403 200 | 403 403 403 200 403 403 200 | 403 403 403 200 403 403 200';
+const READERS = '401 403 200 | 403 403 200 200 200 403 200 | 403 403 200 200 200 403 200';
+const OF_ACME = '401 403 200 | 403 403 200 200 200 403 200 | 403 403 404 404 404 403 200';
+const ACME_EDITORS = '401 403 200 | 403 403 403 200 403 403 200 | 403 403 403 404 403 403 200';
+const ALL_RECORDS = '401 403 200 | 403 403 403 403 403 200 200 | 403 403 403 403 403 200 200';
 const ADMINS = '401 403 200 | 403 403 403 403 403 403 200 | 403 403 403 403 403 403 200';
 
 const CALLS = [
@@ -50,6 +54,19 @@ const CALLS = [
 ];
 
 const OPERATED = [
+  ...['status', 'app.list', 'target.list', 'provider.list', 'runtime.capabilities'].map((id) => [
+    id,
+    READERS,
+  ]),
+  ...['workspace.list', 'workspace.resolve', 'workspace.status'].map((id) => [id, READERS]),
+  ['operator.identity', LIST],
+  ['provider.inspect', READERS, () => ({ provider: 'database:postgres' })],
+  ['organization.inspect', OF_ACME, () => ({ tenant: 'acme' })],
+  ['policy.explain', OF_ACME, () => ({ principal: 'huginn', path: '/records/1' })],
+  ['ledger.verify', ALL_RECORDS],
+  ['runtime.list', ADMINS],
+  ['principal.suspend', ACME_EDITORS, () => ({ principal: 'sigrun' })],
+  ['principal.resume', ACME_EDITORS, () => ({ principal: 'sigrun' })],
   ['audit.replay', RECORD, () => ({ id: ids.id })],
   ['config.plan', ADMINS, () => ({ documents })],
   ['config.apply', ADMINS, () => ({ documents })],
@@ -146,9 +163,16 @@ describe.each(CALLS.map(([method, path, row, query = '']) => ({ method, path, ro
   },
 );
 
-test.each(OPERATED)('%s gives each role its status', async (id, row, input) => {
-  expectStatuses(await byCaller((as) => stack.operate(id, input(), as)), row);
-});
+test.each(OPERATED.map(([id, row, input]) => ({ id, row, input })))(
+  '$id answers each role as it should',
+  async ({ id, row, input }) => {
+    const causes = { 401: 'credential_missing', 403: 'tenant_permission_denied', 404: 'not_found' };
+    const answers = await byCaller((as) => stack.operate(id, input?.(), as));
+    expect(CALLERS.map((as) => `${as} ${answers[as].json.error?.cause}`)).toEqual(
+      row.match(/\d+/g).map((status, at) => `${CALLERS[at]} ${causes[status]}`),
+    );
+  },
+);
 
 const tenantsIn = (items) => new Set(items.map((item) => (item.request ?? item).tenant));
 

@@ -4,16 +4,14 @@ import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { randomPort } from '../../services/cli/stack/ports.ts';
 import { encodeEntry, sealBatch } from '../../services/core/store/batch.ts';
 import { Keyring } from '../../services/core/store/keyring.ts';
-import { hashOf } from '../support/config.ts';
 import { expectProblem } from '../support/http.ts';
 import { entryWith, keyringOf, recordAll } from '../support/journal.ts';
 import { norngate, tempFolder } from '../support/processes.ts';
 import { leafHash, verifiesWithTweetnacl } from '../support/receipts.ts';
-import { serve } from '../support/remote.ts';
-import { client, startStack } from '../support/stack.ts';
+import { startAsgard } from '../support/remote.ts';
+import { startStack } from '../support/stack.ts';
 import { failuresOf, times, traffic, until } from '../support/wait.ts';
 
 let stack;
@@ -27,20 +25,8 @@ const allRecords = async (query = '') =>
 const newSecret = () => randomBytes(32).toString('base64');
 const keyringFile = (text) => join(tempFolder({ keyring: text }), 'keyring');
 
-async function secondAsgard(keyring = inState('keyring')) {
-  const listen = `127.0.0.1:${await randomPort()}`;
-  const running = await serve('asgard', {
-    NORNGATE_DATABASE_URL: stack.info().databaseUrl,
-    NORNGATE_KEYRING: keyring,
-    NORNGATE_SIGNING_KEYRING: inState('signing-keyring'),
-    NORNGATE_CHECKPOINT_FILE: join(tempFolder(), 'checkpoint.json'),
-    NORNGATE_LISTEN: listen,
-    NORNGATE_TLS_CERT: inState('asgard.pem'),
-    NORNGATE_TLS_KEY: inState('asgard-key.pem'),
-    NORNGATE_ADMIN_KEY_HASH: hashOf(stack.info().adminToken),
-  });
-  return { running, ...client({ ...stack.info(), asgard: `https://${listen}` }) };
-}
+const secondAsgard = (keyring = inState('keyring')) =>
+  startAsgard(stack, { NORNGATE_KEYRING: keyring });
 
 test('two Asgards keep one chain under traffic, and both follow a rotation', async () => {
   const second = await secondAsgard();
@@ -53,14 +39,14 @@ test('two Asgards keep one chain under traffic, and both follow a rotation', asy
   ];
   const load = traffic(6, (at) => calls[at % 3]());
   await load.more(60);
-  const { json: rotated } = await stack.operate('trust.rotate', { approval: true });
+  expect((await stack.operate('trust.rotate', { approval: true })).status).toBe(200);
   await load.more(60);
   const answers = await load.stop();
   expect(failuresOf(answers)).toEqual([]);
 
   const receipt = await second.receiptOf(await stack.write('/records/late', {}));
   const { json: keys } = await second.asgard('/v1/keys');
-  expect([receipt.keyId, issued.keyId]).toEqual([rotated.keyId, rotated.retired]);
+  expect([receipt.keyId, issued.keyId]).toEqual(keys.keys.map(({ keyId }) => keyId));
   expect(
     [receipt, await second.receiptOf(early)].map((each) => verifiesWithTweetnacl(each, keys)),
   ).toEqual([true, true]);

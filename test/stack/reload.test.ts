@@ -10,7 +10,7 @@ import {
   toYaml,
   UPSTREAM_TOKEN,
 } from '../support/config.ts';
-import { expectProblem, send, sendRaw } from '../support/http.ts';
+import { send, sendRaw } from '../support/http.ts';
 import { norngate } from '../support/processes.ts';
 import { configFile, envoyStat, startStack } from '../support/stack.ts';
 import { startUpstream } from '../support/upstream.ts';
@@ -186,16 +186,12 @@ test('only an admin applies, each change is recorded, and the answer says when E
     apply(documents, '--url', asgard, '--ca', ca, '--token', token);
   expect(await remotely(marked('rogue'), keyOf('sigrun'))).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('403 role-missing'),
+    stderr: expect.stringContaining('tenant_permission_denied'),
   });
   expect(await apply(marked('rogue'), '--url', asgard, '--state-dir', stack.state)).toMatchObject({
     status: 2,
   });
-  expectProblem(
-    await stack.operate('config.apply', { documents: [{ kind: 'Tenant' }] }),
-    400,
-    'input-invalid',
-  );
+  expect((await stack.apply([{ kind: 'Tenant' }])).json.error.code).toBe('validation_failed');
 
   const { stdout } = await remotely(marked('remote'), adminToken);
   const [, hash] = /^Snapshot (\S+) is in force.\n$/.exec(stdout);

@@ -6,7 +6,7 @@ import { connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { expect } from '@jest/globals';
 
-function reply(status, headers, bytes) {
+export function reply(status, headers, bytes) {
   const text = bytes.toString();
   return {
     status,

@@ -1,6 +1,7 @@
 // A gate and an Envoy that talk over mutual TLS, set up as docs/running.md says. A stack lends Postgres.
 import { basename, dirname, join } from 'node:path';
 import { randomPort } from '../../services/cli/stack/ports.ts';
+import { hashOf } from './config.ts';
 import { norngate, start, startNorngate, tempFolder } from './processes.ts';
 import { client } from './stack.ts';
 
@@ -12,6 +13,25 @@ export async function serve(service, env, cwd) {
   });
   await running.until(() => running.stdout.includes('"serving"'));
   return running;
+}
+
+/** A further replica of a stack's Asgard, with a client for it. */
+export async function startAsgard(stack, env) {
+  const listen = `127.0.0.1:${await randomPort()}`;
+  const inState = (name) => join(stack.state, name);
+  const running = await serve('asgard', {
+    NORNGATE_DATABASE_URL: stack.info().databaseUrl,
+    NORNGATE_KEYRING: inState('keyring'),
+    NORNGATE_SIGNING_KEYRING: inState('signing-keyring'),
+    NORNGATE_CHECKPOINT_FILE: join(tempFolder(), 'checkpoint.json'),
+    NORNGATE_LISTEN: listen,
+    NORNGATE_TLS_CERT: inState('asgard.pem'),
+    NORNGATE_TLS_KEY: inState('asgard-key.pem'),
+    NORNGATE_ADMIN_KEY_HASH: hashOf(stack.info().adminToken),
+    NORNGATE_ENVIRONMENT: 'dev',
+    ...env,
+  });
+  return { running, ...client({ ...stack.info(), asgard: `https://${listen}` }) };
 }
 
 export async function startRemoteGate(stack, { cert, key, ca }, trustedProxies) {

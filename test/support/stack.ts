@@ -5,6 +5,7 @@ import pg from 'pg';
 import { parse } from 'yaml';
 import { configuration, keyOf, toYaml, UPSTREAM_TOKEN } from './config.ts';
 import { send } from './http.ts';
+import { machineClient } from './machine.ts';
 import { startNorngate, tempFolder } from './processes.ts';
 import { startUpstream } from './upstream.ts';
 import { times, until } from './wait.ts';
@@ -79,8 +80,15 @@ export function client({ gateway, mesh, asgard, ca, adminToken, databaseUrl, exa
         headers: { authorization: bearer(as), 'content-type': 'application/json' },
         ...options,
       }),
-    operate: (id, input = {}, as = 'admin') =>
-      self.asgard(`/api/v1/operations/${id}`, { as, body: input }),
+    machine: machineClient(asgard, ca, bearer),
+    operate: (id, input = {}, as = 'admin', options = {}) =>
+      self.machine.operate(id, input, { as, ...options }),
+    /** Acknowledges whatever plan the change has. */
+    async apply(documents) {
+      const first = await self.operate('config.apply', { documents });
+      const plan = first.json.error?.details?.planId;
+      return plan ? self.operate('config.apply', { documents, plan }) : first;
+    },
     decide: (approvalId, decision, as = 'sigrun') =>
       self.asgard(`/v1/approvals/${approvalId}`, { as, body: { decision } }),
     /** Waits for the pending approval of a request with this body. */

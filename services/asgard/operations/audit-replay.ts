@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BUILT_IN_ROLES } from '../../core/identity/caller.ts';
 import {
   recordedVerdict,
   rejudge,
@@ -9,7 +10,7 @@ import { Refusal } from '../../core/problems/refusal.ts';
 import { readScope } from '../access.ts';
 import { payloadReader } from '../ledger/payloads.ts';
 import { recordsOfRequest } from '../ledger/search.ts';
-import { defineOperation } from './operation.ts';
+import { application, defineOperation } from './operation.ts';
 
 export interface Replay {
   readonly requestId: string;
@@ -25,19 +26,15 @@ export const auditReplay = defineOperation({
   id: 'audit.replay',
   description: 'Judge a recorded request again, by the configuration that judged it',
   safety: 'read_only',
-  roles: [
-    'norngate:viewer',
-    'norngate:editor',
-    'norngate:auditor',
-    'norngate:ledger-reader',
-    'norngate:admin',
-  ],
+  roles: BUILT_IN_ROLES,
   input: z.strictObject({
     id: z.string().regex(/^re[cq]_\w+$/, 'give the id of a record or a request'),
+    application,
   }),
-  async run(asgard, { id }, { caller }): Promise<Replay> {
+  async run(asgard, { id, application }, { caller }): Promise<Replay> {
     const records = await recordsOfRequest(asgard, id, readScope(caller));
-    const [{ requestId }] = records;
+    const [{ requestId, realm }] = records;
+    if (application && realm !== application) throw new Refusal('not-found');
     const payloadOf = payloadReader(asgard);
     for (const record of records.toReversed()) {
       const [recorded, payload] = [recordedVerdict(record), await payloadOf(record)];

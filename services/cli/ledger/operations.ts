@@ -1,14 +1,18 @@
 import { z } from 'zod';
 import type { auditReplay, Replay } from '../../asgard/operations/audit-replay.ts';
+import type { configApply } from '../../asgard/operations/config-apply.ts';
 import type { configPlan } from '../../asgard/operations/config-plan.ts';
 import type { ledgerAcknowledge } from '../../asgard/operations/ledger-acknowledge.ts';
 import type { ResultOf } from '../../asgard/operations/operation.ts';
 import type { sandboxReopen } from '../../asgard/operations/sandbox-reopen.ts';
 import type { subjectErase } from '../../asgard/operations/subject-erase.ts';
 import type { trustRotate } from '../../asgard/operations/trust-rotate.ts';
+import type { Plan } from '../../asgard/plan.ts';
+import type { PublicKey } from '../../core/ledger/keys.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
 import { Client, type ClientOptions } from '../client.ts';
 import { sayLines, verdictText } from '../policy/wording.ts';
+import { Failed, Refused } from '../refused.ts';
 import { oneLine, sayJson } from '../terminal.ts';
 import { recordId } from './ids.ts';
 
@@ -19,6 +23,10 @@ export interface ConfirmOptions extends ClientOptions {
 export interface PlanOptions extends ClientOptions {
   readonly limit?: number;
   readonly from?: string;
+}
+
+export interface ApplyOptions extends ClientOptions {
+  readonly plan?: string;
 }
 
 const GONE: Record<NonNullable<Replay['missing']>, string> = {
@@ -47,13 +55,48 @@ export async function planConfig(path: string, options: PlanOptions): Promise<vo
   const { limit, from } = options;
   if (!z.iso.datetime({ offset: true }).optional().safeParse(from).success)
     throw new UsageError('Give --from as an RFC 3339 time, such as 2030-01-31T09:00:00Z.');
-  const { loadConfig } = await import('../../core/config/load.ts');
-  const input = { documents: JSON.parse(loadConfig(path).text) as unknown, limit, from };
+  const input = { documents: await documentsAt(path), limit, from };
   const plan = await new Client(options).run<typeof configPlan>('config.plan', input);
-  report(options, plan, planLines(plan));
+  const changes = Object.entries(plan.changes).flatMap(([how, names]) =>
+    names.length > 0 ? [`${how.padEnd(9)}${names.join(', ')}`] : [],
+  );
+  report(options, plan, [...planLines(plan), '', ...changes, `plan     ${plan.planId}`]);
 }
 
-function planLines(plan: ResultOf<typeof configPlan>): string[] {
+/** Without `--plan`, to ask for the change is to accept whatever plan it has. */
+export async function applyConfig(path: string, options: ApplyOptions): Promise<void> {
+  const documents = await documentsAt(path);
+  const client = new Client(options);
+  const apply = (plan?: string): Promise<ResultOf<typeof configApply>> =>
+    client.run<typeof configApply>('config.apply', { documents, plan });
+  const lines: string[] = [];
+  const applied = await apply(options.plan).catch((error: unknown) => {
+    const isUnplanned = error instanceof Failed && error.error.cause === 'plan_unacknowledged';
+    if (!isUnplanned) throw error;
+    if (options.plan !== undefined)
+      throw new Refused(
+        'Nothing was applied, as the plan is now another. Run "config plan" again.',
+      );
+    const plan = error.error.details as Plan;
+    if (plan.flipped > 0) lines.push(...planLines(plan), '');
+    return apply(plan.planId);
+  });
+  const { snapshot, previous, envoyChanged } = applied;
+  lines.push(`Snapshot ${snapshot} ${snapshot === previous ? 'was already' : 'is'} in force.`);
+  if (envoyChanged && !client.isLocalStack) {
+    lines.push(
+      'Envoy must be rendered again, unless "norngate up" runs it. Until then a changed realm answers 503.',
+    );
+  }
+  report(options, applied, lines);
+}
+
+async function documentsAt(path: string): Promise<unknown> {
+  const { loadConfig } = await import('../../core/config/load.ts');
+  return JSON.parse(loadConfig(path).text);
+}
+
+function planLines(plan: Plan): string[] {
   const { requests, flipped, flips, unjudged, unjudgedBy } = plan;
   const lines = [`${flipped} of ${requests} recorded requests would flip.`];
   for (const rule of new Set(flips.map(({ to }) => to.rule))) {
@@ -73,11 +116,11 @@ function planLines(plan: ResultOf<typeof configPlan>): string[] {
 
 export async function rotateKey(options: ConfirmOptions): Promise<void> {
   confirm(options, 'retire the signing key and sign with a new one. Old signatures stay valid');
-  const result = await new Client(options).run<typeof trustRotate>('trust.rotate', {
-    approval: true,
-  });
+  const client = new Client(options);
+  const result = await client.run<typeof trustRotate>('trust.rotate', { approval: true });
+  const [signing, retired] = (await client.call<{ keys: PublicKey[] }>('/v1/keys')).keys;
   report(options, result, [
-    `${result.keyId} signs from now on, and ${result.retired} is retired.`,
+    `${signing?.keyId} signs from now on, and ${retired?.keyId} is retired.`,
     'Those who verify offline need the keys again: norngate keys --output json',
   ]);
 }

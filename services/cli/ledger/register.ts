@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ClientOptions } from '../client.ts';
 import { asClient, countUpTo, outputOption } from '../options.ts';
-import type { ConfirmOptions, PlanOptions } from './operations.ts';
+import type { ApplyOptions, ConfirmOptions, PlanOptions } from './operations.ts';
 import type { PageOptions } from './reads.ts';
 import type { ReceiptOptions, VerifyOptions } from './verify.ts';
 
@@ -36,6 +36,12 @@ export function addLedgerCommands(program: Command, config: Command): void {
     .option('--from <time>', FROM)
     .action(async (path: string, options: PlanOptions) =>
       (await operations()).planConfig(path, options),
+    );
+  asClient(config.command('apply <path>'))
+    .description('put a configuration in force on every gate')
+    .option('--plan <id>', 'only if the plan is still this one, from "config plan"')
+    .action(async (path: string, options: ApplyOptions) =>
+      (await operations()).applyConfig(path, options),
     );
   addOperations(program);
 }

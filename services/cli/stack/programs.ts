@@ -7,6 +7,8 @@ import { LOOPBACK } from './ports.ts';
 const PROBE_TIMEOUT_MS = 5000;
 /** When a listener changes, its connections end after their next answer, and no request is cut off. */
 const DRAIN_ARGS = ['--drain-strategy', 'immediate', '--drain-time-s', '10000'];
+/** The settings that a stack leaves to whoever starts it. */
+const PASSED_ON = /^NORNGATE_(MAX_BACKLOG$|RUNTIME)/;
 
 /** A service as production runs it: `norngate serve`, set by variables. */
 export function serviceProgram(
@@ -17,13 +19,20 @@ export function serviceProgram(
 ): Program {
   const probes = `${LOOPBACK}:${probesPort}`;
   const inherited = Object.entries(process.env).filter(
-    ([key]) => !key.startsWith('NORNGATE_') || key === 'NORNGATE_MAX_BACKLOG',
+    ([key]) => !key.startsWith('NORNGATE_') || PASSED_ON.test(key),
   );
   return {
     name,
     command: process.execPath,
     args: [packageFile('dist/services/cli/main.js'), 'serve', service],
-    options: { env: { ...Object.fromEntries(inherited), ...variables, NORNGATE_PROBES: probes } },
+    options: {
+      env: {
+        ...Object.fromEntries(inherited),
+        ...variables,
+        NORNGATE_ENVIRONMENT: 'dev',
+        NORNGATE_PROBES: probes,
+      },
+    },
     probe: () => fetchText(`http://${probes}`, '/readyz'),
   };
 }

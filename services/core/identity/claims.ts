@@ -53,7 +53,7 @@ function roleValues(claims: JsonObject, name: string | undefined): readonly Json
 }
 
 /** Printable ASCII, and never the same for two subjects. */
-function headerSafe(subject: string): string {
+export function headerSafe(subject: string): string {
   return subject.replaceAll(/[^!-$&-+\--~]/gu, (char) =>
     char.isWellFormed() ? encodeURIComponent(char) : `%u${char.charCodeAt(0).toString(16)}`,
   );

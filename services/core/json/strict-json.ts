@@ -22,9 +22,9 @@ const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const NUMBER = /[-+.\deE]+/y;
 
 /** Reads JSON that every parser reads alike. Throws on any other, without quoting it. */
-export function readStrictJson(bytes: Uint8Array): StrictJson {
+export function readStrictJson(bytes: Uint8Array, maxDepth = MAX_DEPTH): StrictJson {
   const text = orFail(() => utf8.decode(bytes), 'it is not UTF-8');
-  const { members, hugeNumbers } = scan(text);
+  const { members, hugeNumbers } = scan(text, maxDepth);
   const rounded = orFail(() => JSON.parse(text) as Json, 'it is not one JSON value');
   const keys = { count: 0, hasCaseClash: false };
   countKeys(rounded, keys);
@@ -42,7 +42,7 @@ function orFail<T>(read: () => T, fault: string): T {
 }
 
 /** Finds what `JSON.parse` hides: how many members were written, and which numbers it rounds. */
-function scan(text: string): Scan {
+function scan(text: string, maxDepth: number): Scan {
   const hugeNumbers: [number, number][] = [];
   let members = 0;
   let depth = 0;
@@ -54,7 +54,7 @@ function scan(text: string): Scan {
     } else if (char === ':') {
       members++;
     } else if (char === '{' || char === '[') {
-      if (++depth > MAX_DEPTH) throw new SyntaxError(`it nests past ${MAX_DEPTH} levels`);
+      if (++depth > maxDepth) throw new SyntaxError(`it nests past ${maxDepth} levels`);
       if (++containers > MAX_CONTAINERS)
         throw new SyntaxError(`it has over ${MAX_CONTAINERS} objects and arrays`);
     } else if (char === '}' || char === ']') {

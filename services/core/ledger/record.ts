@@ -69,7 +69,7 @@ export type LedgerRecord = Entry &
 
 const INGRESS_PASSED: Step = { gate: 'ingress', decision: 'allow' };
 
-export function newId(prefix: 'req' | 'rec' | 'out' | 'apr'): string {
+export function newId(prefix: 'req' | 'rec' | 'out' | 'apr' | 'exec' | 'stream'): string {
   return `${prefix}_${randomUUID().replaceAll('-', '')}`;
 }
 

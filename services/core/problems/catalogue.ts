@@ -58,6 +58,7 @@ export const PROBLEMS = {
     gate: 'policy',
     reasons: {
       'address-not-allowed': 'Call from an address on the allowlist.',
+      'principal-suspended': 'An operator has suspended you. Stop, and do not retry.',
       'unknown-realm': 'Your tenant has no realm at this host. Check the host name.',
       'unknown-resource': 'No resource is declared at this path. Check the path.',
       'no-matching-rule': 'No rule allows this request. Do not retry it; ask the operator.',
@@ -228,6 +229,7 @@ export interface Cause {
 
 const OTHER_GATE: Partial<Record<Reason, Gate>> = {
   'address-not-allowed': 'ingress',
+  'principal-suspended': 'ingress',
   'policy-timeout': 'policy',
   'ledger-unchecked': 'arbitration',
   'ledger-rolled-back': 'arbitration',

@@ -4,6 +4,7 @@ import { Journal } from '../store/journal.ts';
 import type { Keyring } from '../store/keyring.ts';
 import { Signals } from '../store/signals.ts';
 import { Snapshots } from '../store/snapshots.ts';
+import { Suspensions } from '../store/suspensions.ts';
 
 /** What every service in a process shares. */
 export interface Core {
@@ -12,6 +13,7 @@ export interface Core {
   readonly journal: Journal;
   readonly signals: Signals;
   readonly snapshots: Snapshots;
+  readonly suspensions: Suspensions;
   /** Aborts when the process begins to drain. */
   readonly stopping: AbortSignal;
 }
@@ -34,6 +36,7 @@ export async function openCore(
     journal: new Journal(database, keyring),
     signals,
     snapshots,
+    suspensions: await Suspensions.follow(database, signals, stopping),
     stopping,
   };
 }

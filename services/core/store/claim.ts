@@ -71,6 +71,7 @@ export function claim(
     'claim',
     {
       attempt: id,
+      principal: intent.caller.name,
       key,
       digest,
       turn,

@@ -36,6 +36,11 @@ interface Applied {
   readonly applied?: boolean;
 }
 
+/** A move that names its `principal` does nothing while that one is suspended. */
+interface Suspended {
+  readonly state: 'principal-suspended';
+}
+
 interface OfAttempt {
   readonly key: string;
   readonly attempt: string;
@@ -55,6 +60,7 @@ export interface Moves {
       readonly open?: NewApproval;
     };
     result:
+      | Suspended
       | {
           readonly state:
             'none' | 'key-taken' | 'expired' | 'used' | 'budget-exhausted' | 'too-many-pending';
@@ -84,8 +90,8 @@ export interface Moves {
 
   claim: {
     args: OfAttempt & {
+      readonly principal: string;
       readonly digest: string;
-
       readonly to: 'claimed' | 'dispatching';
       readonly leaseMs: number;
       readonly details: string;
@@ -95,6 +101,7 @@ export interface Moves {
       readonly charges: readonly Charge[] | undefined;
     };
     result:
+      | Suspended
       | { readonly state: 'claimed' }
       | {
           readonly state:
@@ -116,11 +123,12 @@ export interface Moves {
   };
   dispatch: {
     args: OfAttempt & {
+      readonly principal: string;
       readonly leaseMs: number;
       readonly details: string;
       readonly grant: string | undefined;
     };
-    result: { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
+    result: Suspended | { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
   };
   settle: {
     args: OfAttempt & {
@@ -156,9 +164,14 @@ export interface Moves {
     result: { readonly granted: number; readonly remaining: number };
   };
   applySnapshot: {
-    args: { readonly hash: string; readonly text: string };
+    args: { readonly hash: string; readonly text: string; readonly replaces?: string };
     result: Applied & { readonly previous: string | null };
   };
+  suspend: {
+    args: { readonly name: string; readonly tenant: string; readonly isByAdmin: boolean };
+    result: Applied;
+  };
+  resume: { args: { readonly name: string }; result: Applied };
   addSigningKey: { args: Readonly<Record<'keyId' | 'x' | 'sealed', string>>; result: Applied };
   noteRollback: { args: { readonly acknowledgementsSeen: number }; result: Applied };
   acknowledgeRollback: { args: { readonly id: string }; result: Applied };

@@ -18,11 +18,15 @@ const MAX_COMPILED = 4;
 const RECENT_MS = 800;
 const MAX_WAITING = 8192;
 
-/** Puts a snapshot in force, and records that in the same commit. Returns the hash in force before. */
+/**
+ * Puts a snapshot in force, and records that in the same commit. Returns the hash in force before.
+ * With `replaces`, it does nothing unless that is the one.
+ */
 export async function applySnapshot(
   journal: Journal,
   { hash, text }: Snapshot,
   by: Trail = newTrail(hash),
+  replaces?: string,
 ): Promise<string | null> {
   const entry = controlEntry(
     { ...by, action: 'config.apply', resource: `snapshot:${hash}` },
@@ -30,7 +34,7 @@ export async function applySnapshot(
   );
   const { previous } = await journal.move(
     'applySnapshot',
-    { hash, text },
+    { hash, text, replaces },
     { locks: ['snapshot'], entry },
   );
   return previous;

@@ -10,7 +10,7 @@ type Timestamp = ColumnType<Date, Date | string, Date | string>;
 /** The columns that TypeScript touches. JSON that may hold a caller's text is kept as text. */
 export interface Tables {
   snapshots: { hash: string; documents: string };
-  applied_snapshots: { position: Generated<string>; hash: string };
+  applied_snapshots: { position: Generated<string>; hash: string; applied_at: Generated<Date> };
   keyring_checks: { version: number; value: string };
   inbox: Batch & { id: string; entries: number };
   set_aside: Tables['inbox'];
@@ -43,6 +43,7 @@ export interface Tables {
   };
 
   closed_sandboxes: { id: string };
+  suspensions: { principal: string; tenant: string; is_by_admin: boolean };
 
   approvals: {
     id: string;

@@ -13,6 +13,7 @@ declare
   ledger_state text := (
     select case when is_rolled_back then 'ledger-rolled-back' when epoch <> database_epoch() then 'ledger-unchecked' end
     from ledger_check);
+  is_anyone_suspended boolean;
 begin
   -- A batch that its writer gave up on must not arrive after the one that cleans up behind it.
   insert into writers values (writer, batch)
@@ -25,7 +26,14 @@ begin
   perform pg_advisory_xact_lock(id)
   from (select distinct hashtextextended(name, 0) as id from unnest(locks) as name order by 1) as sorted;
 
+  is_anyone_suspended := exists (select from suspensions);
   for move in select jsonb_array_elements(moves) loop
+    if is_anyone_suspended then
+      if exists (select from suspensions where principal = move->>'principal') then
+        results := results || '{"state": "principal-suspended"}'::jsonb;
+        continue;
+      end if;
+    end if;
     case move->>'op'
       when 'claim' then result := claim_key(move, ledger_state);
       when 'dispatch' then result := dispatch_key(move);
@@ -39,6 +47,8 @@ begin
       when 'expireApproval' then result := expire_approval(move);
       when 'takeTokens' then result := take_tokens(move);
       when 'applySnapshot' then result := apply_snapshot(move);
+      when 'suspend' then result := suspend_principal(move);
+      when 'resume' then result := resume_principal(move);
       when 'addSigningKey' then result := add_signing_key(move);
       when 'noteRollback' then result := note_rollback(move);
       when 'acknowledgeRollback' then result := acknowledge_rollback(move);

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import type { Directory } from '../../core/config/directory.ts';
+import { controlEntry } from '../../core/ledger/record.ts';
+import { isAdmin } from '../access.ts';
+import { seesTenant, unknown } from '../installation.ts';
+import { Fault } from '../machine/faults.ts';
+import { defineOperation } from './operation.ts';
+
+/** Every service keeps them all in memory. */
+const MAX_SUSPENDED_PER_TENANT = 1000;
+
+export const principal = z
+  .string()
+  .regex(/^[!-~]{1,2500}$/, 'write a principal as records name it')
+  .describe('As records name it: a configured name, or issuer:tenant:subject');
+
+export const principalSuspend = defineOperation({
+  id: 'principal.suspend',
+  description:
+    'The kill switch: refuse all that a principal sends, or has waiting, until it is resumed',
+  safety: 'mutating',
+  roles: ['norngate:editor', 'norngate:admin'],
+  input: z.strictObject({ principal }),
+  async run({ journal, snapshots, suspensions }, { principal: name }, { caller, trail }) {
+    const tenant = tenantOf(snapshots.current.directory, name);
+    if (tenant === undefined || !seesTenant(caller, tenant)) throw unknown('principal');
+    if (name === caller.name)
+      throw new Fault('input_invalid', { message: 'Someone else must suspend you.' });
+    const others = [...suspensions.byPrincipal.values()].filter((each) => each.tenant === tenant);
+    if (others.length >= MAX_SUSPENDED_PER_TENANT && !isAdmin(caller))
+      throw new Fault('at_capacity', {
+        message: 'This tenant has too many suspended. Ask an admin.',
+      });
+
+    const entry = controlEntry({ ...trail, tenant, resource: `principal:${name}` }, 'suspended');
+    const args = { name, tenant, isByAdmin: isAdmin(caller) };
+    await journal.move('suspend', args, { locks: [`suspension/${name}`], entry });
+    await suspensions.refresh();
+    return { principal: name, suspended: true };
+  },
+});
+
+/** A token's subject needs no entry in the configuration. */
+export function tenantOf({ byName, issuers }: Directory, name: string): string | undefined {
+  const [, issuerName, tenant = ''] = /^([^:]+):([^:]+):./.exec(name) ?? [];
+  const issuer = [...issuers.values()].find((each) => each.name === issuerName);
+  return issuer?.tenants.includes(tenant) ? tenant : byName.get(name)?.tenant;
+}

@@ -1,0 +1,69 @@
+// A command for each operation: "a.b" is `norngate a b`, its required fields are arguments, its
+// other fields are options, and its approval is --yes.
+import { Option, type Command } from 'commander';
+import type { z } from 'zod';
+import { inputSchemaOf, needsApproval, type Operation } from '../../asgard/operations/operation.ts';
+import { OPERATIONS } from '../../asgard/operations/registry.ts';
+import { UsageError } from '../../core/runtime/usage-error.ts';
+import type { ClientOptions } from '../client.ts';
+import { asClient } from '../options.ts';
+import { readJson, runAndShow } from './run.ts';
+
+type Field = z.core.JSONSchema.BaseSchema;
+
+export function addDerivedCommands(program: Command): void {
+  const made = new Set<Command>();
+  const child = (parent: Command, name: string): Command => {
+    const command = parent.commands.find((each) => each.name() === name);
+    if (command) return command;
+    const added = parent.command(name);
+    made.add(added);
+    return added;
+  };
+  for (const operation of OPERATIONS) {
+    const command = operation.id.split('.').reduce(child, program);
+    if (made.delete(command)) derive(command, operation);
+  }
+  for (const group of made) group.description(group.commands.map((each) => each.name()).join(', '));
+}
+
+function derive(command: Command, operation: Operation): void {
+  const { properties = {}, required = [] } = inputSchemaOf(operation);
+  const fields = Object.entries(properties as Record<string, Field>).filter(
+    ([name]) => name !== 'approval',
+  );
+  const positional = fields.filter(([name]) => required.includes(name));
+  const optional = fields.filter(([name]) => !required.includes(name));
+  command.description(lowered(operation.description));
+  for (const [name, field] of positional) command.argument(`<${name}>`, about(field));
+  for (const [name, field] of optional) {
+    const flag = name.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    command.addOption(new Option(`--${flag} <value>`, about(field)));
+  }
+  if (needsApproval(operation)) command.option('--yes', 'do it, though it cannot be undone');
+
+  asClient(command).action(() => {
+    const options = command.opts<ClientOptions & Record<string, string | undefined>>();
+    if (needsApproval(operation) && !options.yes)
+      throw new UsageError('This cannot be undone. Add --yes to do it.');
+    const input = [...positional, ...optional].flatMap(([name, { type }], at) => {
+      const text = at < positional.length ? command.args[at] : options[name];
+      return text === undefined ? [] : [[name, type === 'string' ? text : readJson(text, name)]];
+    });
+    const approval = options.yes && { approval: true };
+    return runAndShow(
+      operation.id,
+      { ...Object.fromEntries(input), ...approval } as object,
+      options,
+    );
+  });
+}
+
+function about({ description = '', type, enum: values }: Field): string {
+  const form = values?.map(String).join(' or ') ?? (type === 'string' ? '' : 'JSON, or @FILE');
+  return [lowered(description), form].filter(Boolean).join(': ');
+}
+
+function lowered(sentence: string): string {
+  return sentence.replace(/^[A-Z](?![A-Z])/, (capital) => capital.toLowerCase());
+}
