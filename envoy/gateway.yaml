@@ -49,6 +49,10 @@ static_resources:
                           cluster_name: "commit"
                       message_timeout: "3600s"
                       route_cache_action: "RETAIN"
+                      allow_mode_override: true
+                      response_attributes:
+                        - "response.flags"
+                        - "response.code_details"
                       processing_mode:
                         request_header_mode: "SEND"
                         response_header_mode: "SKIP"
@@ -391,6 +395,72 @@ static_resources:
                           name: "cel"
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
+                            expression: "response.code_details == 'response_timeout' && !(request.method in [\"GET\",\"HEAD\",\"OPTIONS\"])"
+                      headers_to_add:
+                        - header:
+                            key: "x-norngate-request-id"
+                            value: "%COALESCE({\"operators\":[{\"command\":\"DYNAMIC_METADATA\",\"param\":\"envoy.filters.http.ext_authz:requestId\"},\"UNIQUE_ID\"]})%"
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                        - header:
+                            key: "x-norngate-outcome-id"
+                            value: "%DYNAMIC_METADATA(norngate:outcomeId)%"
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                        - header:
+                            key: "link"
+                            value: "</v1/receipts/%DYNAMIC_METADATA(norngate:outcomeId)%>; rel=\"receipt\""
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                      body_format_override:
+                        content_type: "application/problem+json"
+                        json_format:
+                          type: "urn:norngate:error:upstream-timeout"
+                          title: "Upstream timed out"
+                          status: "%RESPONSE_CODE%"
+                          detail: "The write was sent, but its answer was lost, so it may have taken effect. Do not use a new key. Ask the operator to resolve this outcome, and then retry with the same key."
+                          gate: "arbitration"
+                          requestId: "%RESP(x-norngate-request-id)%"
+                          reason: "outcome-unknown"
+                          error:
+                            code: "upstream-timeout"
+                            message: "The write was sent, but its answer was lost, so it may have taken effect. Do not use a new key. Ask the operator to resolve this outcome, and then retry with the same key."
+                      status_code: 504
+                    - filter:
+                        extension_filter:
+                          name: "cel"
+                          typed_config:
+                            "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
+                            expression: "(response.code_details.startsWith('upstream_reset') || response.code_details in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']) && !(request.method in [\"GET\",\"HEAD\",\"OPTIONS\"])"
+                      headers_to_add:
+                        - header:
+                            key: "x-norngate-request-id"
+                            value: "%COALESCE({\"operators\":[{\"command\":\"DYNAMIC_METADATA\",\"param\":\"envoy.filters.http.ext_authz:requestId\"},\"UNIQUE_ID\"]})%"
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                        - header:
+                            key: "x-norngate-outcome-id"
+                            value: "%DYNAMIC_METADATA(norngate:outcomeId)%"
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                        - header:
+                            key: "link"
+                            value: "</v1/receipts/%DYNAMIC_METADATA(norngate:outcomeId)%>; rel=\"receipt\""
+                          append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
+                      body_format_override:
+                        content_type: "application/problem+json"
+                        json_format:
+                          type: "urn:norngate:error:upstream-unavailable"
+                          title: "Upstream unavailable"
+                          status: "%RESPONSE_CODE%"
+                          detail: "The write was sent, but its answer was lost, so it may have taken effect. Do not use a new key. Ask the operator to resolve this outcome, and then retry with the same key."
+                          gate: "arbitration"
+                          requestId: "%RESP(x-norngate-request-id)%"
+                          reason: "outcome-unknown"
+                          error:
+                            code: "upstream-unavailable"
+                            message: "The write was sent, but its answer was lost, so it may have taken effect. Do not use a new key. Ask the operator to resolve this outcome, and then retry with the same key."
+                      status_code: 502
+                    - filter:
+                        extension_filter:
+                          name: "cel"
+                          typed_config:
+                            "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
                             expression: "response.code_details == 'response_timeout'"
                       headers_to_add:
                         - header:
@@ -416,7 +486,7 @@ static_resources:
                           name: "cel"
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
-                            expression: "response.code_details.startsWith('upstream_reset') || response.code_details in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']"
+                            expression: "(response.code_details.startsWith('upstream_reset') || response.code_details in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large'])"
                       headers_to_add:
                         - header:
                             key: "x-norngate-request-id"

@@ -82,8 +82,8 @@ test.each([
   ['a terminal escape in a name', 'sensitivity: pii', '"\\e[2J": pii', 'unknown field "\\x1b[2J"'],
   ['an HTTPS upstream', 'http://127.0.0.1:9000', 'https://crm.example', 'not supported yet'],
   ['a dry run without a marker', 'mode: shadow', 'mode: dry-run', 'what makes a request a dry run'],
-  ['delivery by Envoy', 'sensitivity: pii', 'delivery: envoy', 'not supported yet'],
-  ['idempotentFor', 'sensitivity: pii', 'idempotentFor: 24h', 'not supported yet'],
+  ['a delivery', 'sensitivity: pii', 'delivery: envy', 'unknown value "envy"'],
+  ['idempotentFor', 'sensitivity: pii', 'idempotentFor: 24', 'with its unit'],
   ['keyless writes', 'tenants: [acme]', 'keyless: true', 'not supported yet'],
   [
     'a receiver that is no URL',

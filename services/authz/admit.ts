@@ -6,10 +6,12 @@ import { harmlessHeaders } from '../core/policy/facts.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Intent } from '../core/request/intent.ts';
 import type { GateCore } from '../core/runtime/core.ts';
+import { sha256Hex } from '../core/runtime/digest.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
 import { gateHeaders, reachesUpstream } from '../core/upstream/headers.ts';
-import type { Ruling } from './check.ts';
+import type { Check, Ruling } from './check.ts';
 import type { Consent } from './g2-approval.ts';
+import { agrees } from './route-claim.ts';
 
 /** A request that has passed G0 to G2. */
 export interface Passed extends Consent {
@@ -50,16 +52,20 @@ export async function admitRead(
 /** A write is only handed on to commit, which records it together with its claim. */
 export function admitWrite(
   { keyring }: GateCore,
+  check: Check,
   trail: Trail,
   passed: Passed,
   key: string,
 ): Ruling {
   const { intent, permit, grant, replayOnly = false } = passed;
   const request = { ...intent.request, headers: harmlessHeaders(intent) };
+  // A route that the configuration has just left behind leads elsewhere, so then the gate delivers.
+  const byEnvoy = intent.resource.delivery === 'envoy' && agrees(intent.snapshot, check);
   const admission = {
     trail,
     caller: intent.caller,
     request,
+    bodyDigest: byEnvoy ? sha256Hex(request.body) : undefined,
     key,
     limits: permit.limits,
     grant,
@@ -69,5 +75,9 @@ export function admitWrite(
     requestId: { stringValue: trail.requestId },
     ...sealAdmission(keyring, admission),
   };
-  return { kind: 'admit-write', metadata: { fields } };
+  // These could make Envoy retry, and commit is not allowed to remove them.
+  const removeHeaders = byEnvoy
+    ? [...request.headers.keys()].filter((name) => name.startsWith('x-envoy-'))
+    : [];
+  return { kind: 'admit-write', metadata: { fields }, removeHeaders };
 }

@@ -48,4 +48,8 @@ export type Ruling =
       readonly setHeaders: readonly Header[];
       readonly removeHeaders: readonly string[];
     }
-  | { readonly kind: 'admit-write'; readonly metadata: Strings };
+  | {
+      readonly kind: 'admit-write';
+      readonly metadata: Strings;
+      readonly removeHeaders: readonly string[];
+    };

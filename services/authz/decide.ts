@@ -28,7 +28,7 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
     }
     return result.key === undefined
       ? await admitRead(authz, trail, result)
-      : admitWrite(authz, trail, result, result.key);
+      : admitWrite(authz, check, trail, result, result.key);
   } catch (error) {
     return { kind: 'answer', answer: await refuse(authz.floods, trail, error) };
   }

@@ -6,7 +6,7 @@ import type { Snapshots } from '../core/store/snapshots.ts';
 import type { Check } from './check.ts';
 
 /** Whether Envoy's route leads where this snapshot says that the request's host does. */
-function agrees({ realmsByHost }: Snapshot, { request, route }: Check): boolean {
+export function agrees({ realmsByHost }: Snapshot, { request, route }: Check): boolean {
   const realm = realmsByHost.get(plainHost(request.authority));
   return route.realm === (realm?.name ?? '') && route.upstream === (realm?.upstream ?? '');
 }
@@ -23,7 +23,7 @@ export async function snapshotFor(
     // Envoy and a gate hear of a change at slightly different moments. A read that falls between
     // the two goes where its route leads, so it is judged wholly by the snapshot that says so.
     if (isRead) return snapshots.recent.find((snapshot) => agrees(snapshot, check));
-    // commit sends a write itself, so one that was under way at a change can go by the new snapshot.
+    // commit can send a write itself, so one that was under way at a change can go by the new snapshot.
     const { current, settledAt } = snapshots;
     return agrees(current, check) || check.routedAt < settledAt ? current : undefined;
   };

@@ -144,7 +144,11 @@ function toResponse(ruling: Ruling): object {
         },
       };
     case 'admit-write':
-      return { status: { code: grpcStatus.OK }, dynamicMetadata: ruling.metadata };
+      return {
+        status: { code: grpcStatus.OK },
+        okResponse: { headersToRemove: ruling.removeHeaders },
+        dynamicMetadata: ruling.metadata,
+      };
   }
 }
 

@@ -1,12 +1,18 @@
 import { withoutPayload } from '../core/ledger/payload.ts';
 import { allowEntry, refusalEntry } from '../core/ledger/record.ts';
 import { problemAnswer, Refusal } from '../core/problems/refusal.ts';
-import { headerOf, type Answer, type Header } from '../core/request/answer.ts';
+import {
+  headerOf,
+  outcomeHeaders,
+  type Answer,
+  type Head,
+  type Header,
+} from '../core/request/answer.ts';
 import { FRAMING_HEADERS } from '../core/request/headers.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
 import type { Attempt } from '../core/store/attempt.ts';
 
-import type { Moves } from '../core/store/moves.ts';
+import type { Settled } from '../core/store/moves.ts';
 import { openAnswer } from '../core/store/stored-answer.ts';
 import type { Commit } from './write.ts';
 
@@ -14,10 +20,8 @@ import type { Commit } from './write.ts';
 const VALID_NAME = /^[!#$%&'*+.^_`|~\da-z-]+$/;
 const VALID_VALUE = /^[\t -~\x80-\xff]*$/;
 
-type Settled = Extract<Moves['claim']['result'], { state: 'settled' }>;
-
-/** The upstream's answer without what belongs to its connection, or would pass for our word. */
-export function fromUpstream(answer: Answer): Answer {
+/** The head of the upstream's answer without what belongs to its connection, or would pass for our word. */
+export function fromUpstream(answer: Head): Head {
   const ofConnection = (headerOf(answer, 'connection') ?? '').toLowerCase().split(/\s*,\s*/);
   const headers = answer.headers.filter(
     ([name, value]) =>
@@ -27,7 +31,7 @@ export function fromUpstream(answer: Answer): Answer {
       !ofConnection.includes(name) &&
       !/^(x-norngate-|x-envoy-|idempotent-replayed$)/.test(name),
   );
-  return { ...answer, headers };
+  return { status: answer.status, headers };
 }
 
 /** Answers a retry from what its key's first try left. */
@@ -52,7 +56,7 @@ export async function replay(
   );
 }
 
-export function allowed(answer: Answer, requestId: string, outcomeId?: string): Answer {
+export function allowed<T extends Head>(answer: T, requestId: string, outcomeId?: string): T {
   countDecision('arbitration', 'allow');
   const ours: Header[] = [
     ['x-norngate-request-id', requestId],
@@ -67,11 +71,4 @@ export function withoutAnswer(refusal: Refusal, requestId: string, outcomeId: st
   countDecision(refusal.gate, refusal.decision, refusal.reason);
   const problem = problemAnswer(refusal, requestId);
   return { ...problem, headers: [...problem.headers, ...outcomeHeaders(outcomeId)] };
-}
-
-function outcomeHeaders(outcomeId: string): Header[] {
-  return [
-    ['x-norngate-outcome-id', outcomeId],
-    ['link', `</v1/receipts/${outcomeId}>; rel="receipt"`],
-  ];
 }

@@ -15,10 +15,9 @@ import { insist, keepTrying, release, signalOf, type Attempt } from '../core/sto
 import type { Journal } from '../core/store/journal.ts';
 
 export interface Outcome {
-  readonly outcomeId: string;
   readonly status: OutcomeStatus;
-  /** Absent if the answer was lost or too large to read. */
-  readonly body?: Buffer;
+  /** Salted. Absent if the answer was lost. */
+  readonly bodyDigest?: string;
   readonly sealedAnswer?: string;
   /** For a lost answer: how long the upstream may still be working on the write. */
   readonly holdMs?: number;
@@ -32,8 +31,8 @@ export async function settle(
   attempt: Attempt,
   outcome: Outcome,
 ): Promise<boolean> {
-  const { id, key, turn, salt, trail } = attempt;
-  const { outcomeId, status, body, sealedAnswer, holdMs, refusal } = outcome;
+  const { id, key, turn, salt, trail, outcomeId, supersedes, sentAs, counters, grant } = attempt;
+  const { status, bodyDigest, sealedAnswer, holdMs, refusal } = outcome;
   const entry: Entry & OutcomeFields = {
     ...(refusal
       ? refusalEntry(trail, refusal)
@@ -46,8 +45,9 @@ export async function settle(
     status,
     billable: status === 'committed',
     requestDigest: `sha256:${sha256Hex(salt + attempt.digest)}`,
-    responseDigest: body ? `sha256:${sha256Hex(salt, body)}` : null,
+    responseDigest: bodyDigest ? `sha256:${bodyDigest}` : null,
     approvedBy: trail.approvedBy ?? [],
+    supersedes,
   };
   const args = {
     key,
@@ -57,6 +57,7 @@ export async function settle(
     status,
     sealedAnswer,
     holdMs,
+    doubt: status === 'unknown' ? { sentAs, counters, holder: id, grant } : undefined,
   };
   const { applied } = await journal.move('settle', args, { locks: [key, turn], entry });
   return applied === true;

@@ -6,37 +6,35 @@ import { LEASE_MARGIN_MS, SEND_WITHIN_MS, type Attempt } from '../core/store/att
 import { claim, claimInTurn } from '../core/store/claim.ts';
 import { InDoubt } from '../core/store/database.ts';
 
+import type { Settled } from '../core/store/moves.ts';
 import { replay } from './answers.ts';
 import { refuseAndRelease } from './endings.ts';
 import type { Commit, Write } from './write.ts';
 
 export type Claim =
-  | { readonly kind: 'answered'; readonly answer: Answer }
+  | { readonly state: 'refused'; readonly answer: Answer }
+  | ({ readonly state: 'settled'; readonly triedAt: number } & Settled)
   /** With `sendBy`, the same commit has also confirmed the dispatch. */
-  | { readonly kind: 'held'; readonly sendBy: number | undefined };
+  | { readonly state: 'held'; readonly sendBy: number | undefined };
 
-/** G4. Takes the key, the resource and the limits' charges together, or answers from an earlier try. */
-export async function claimOrReplay(
-  commit: Commit,
-  write: Write,
-  attempt: Attempt,
-): Promise<Claim> {
+/** G4. Takes the key, the resource and the limits' charges together, or finds an earlier try's outcome. */
+export async function claimKey(commit: Commit, write: Write, attempt: Attempt): Promise<Claim> {
   let claimed;
   try {
     claimed = await claimInTurn(commit, write, attempt);
   } catch (error) {
     if (!(error instanceof InDoubt)) throw error;
-    return { kind: 'answered', answer: await refuseAndRelease(commit.journal, attempt, error) };
+    return { state: 'refused', answer: await refuseAndRelease(commit.journal, attempt, error) };
   }
 
   switch (claimed.state) {
     case 'claimed':
       return {
-        kind: 'held',
+        state: 'held',
         sendBy: write.intent.resource.sandbox ? undefined : claimed.triedAt + SEND_WITHIN_MS,
       };
     case 'settled':
-      return { kind: 'answered', answer: await replay(commit, attempt, claimed) };
+      return claimed;
     case 'limit-exceeded': {
       const limit = write.limits.find(({ counter }) => counter === claimed.counter);
       throw new Refusal('limit-exceeded', { rule: limit?.rule });

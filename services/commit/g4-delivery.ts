@@ -1,21 +1,22 @@
-import { newEntry, newId, type OutcomeStatus } from '../core/ledger/record.ts';
-import { Refusal } from '../core/problems/refusal.ts';
-import type { Answer } from '../core/request/answer.ts';
+import { createHash } from 'node:crypto';
+import { newEntry, type OutcomeStatus } from '../core/ledger/record.ts';
+import { Refusal, type RefusalOptions } from '../core/problems/refusal.ts';
+import type { Answer, Head } from '../core/request/answer.ts';
+import { sha256Hex } from '../core/runtime/digest.ts';
 import { insist, release, type Attempt } from '../core/store/attempt.ts';
-import { sealAnswer } from '../core/store/stored-answer.ts';
+import { MAX_STORED_BYTES, sealAnswer } from '../core/store/stored-answer.ts';
 import { outgoingHeaders, reachesUpstream } from '../core/upstream/headers.ts';
-import { send, statusOf, type Sent } from '../core/upstream/send.ts';
-import { allowed, fromUpstream, withoutAnswer } from './answers.ts';
-import { settle } from './endings.ts';
-import type { Commit, Write } from './write.ts';
+import { allowed, fromUpstream, replay, withoutAnswer } from './answers.ts';
+import { settle, type Outcome } from './endings.ts';
+import type { Carried, Commit, Ending, Relay, Write } from './write.ts';
 
-/** A larger answer is not read to its end. The caller gets the outcome's id without it. */
-const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 /** With these an upstream says that it did not look at the request. */
 const DECLINED = [401, 429];
+/** A key's first try may still be running there. */
+const DECLINED_AGAIN = [...DECLINED, 409];
 
 export interface Delivery {
-  readonly sent: Sent;
+  readonly carried: Carried;
   /** Until when the upstream may be working on it, on the `performance` clock. */
   readonly deadline: number;
 }
@@ -23,15 +24,15 @@ export interface Delivery {
 interface Terms {
   readonly ifMatch: string | undefined;
   readonly sendBy: number;
+  readonly outcomeId: string;
 }
 
 /** Sends the write, once. Throws only if no byte of it left. */
 export async function sendWrite(
   { secrets }: Commit,
-  write: Write,
-  { ifMatch, sendBy }: Terms,
+  { intent, trail, key, presence, carry, honouredUntil = Infinity }: Write,
+  { ifMatch, sendBy, outcomeId }: Terms,
 ): Promise<Delivery> {
-  const { intent, trail, key, presence } = write;
   const { realm, request } = intent;
   const headers = outgoingHeaders(intent, trail.requestId, secrets, (name) =>
     reachesUpstream(realm, name),
@@ -43,63 +44,105 @@ export async function sendWrite(
   let withheld: Refusal | undefined;
   const maySend = (): boolean => {
     if (presence.isGone) withheld = new Refusal('caller-gone');
-    else if (performance.now() > sendBy) withheld = new Refusal('never-sent');
+    else if (performance.now() > Math.min(sendBy, honouredUntil))
+      withheld = new Refusal('never-sent');
     return !withheld;
   };
   const deadline = performance.now() + realm.routeTimeout;
-  const sent = await send({
+  const outgoing = {
     origin: realm.upstream,
     method: request.method,
     target: request.target,
     headers,
     body: request.body,
     timeoutMs: realm.routeTimeout,
-    maxAnswerBytes: MAX_ANSWER_BYTES,
     maySend,
-  });
-  if (sent.kind === 'never-sent') throw withheld ?? new Refusal('never-sent');
-  return { sent, deadline };
+  };
+  const carried = await carry(outgoing, outcomeId);
+  if (carried.kind === 'never-sent') throw withheld ?? new Refusal('never-sent');
+  return { carried, deadline };
 }
 
-/** Commits what came of the write. Only then does the caller hear of it. */
+/** Commits what came of the write. Only then does the caller hear of it, or hear the end of it. */
 export async function settleWrite(
-  { journal, keyring }: Commit,
+  commit: Commit,
+  { intent }: Write,
   attempt: Attempt,
-  { sent, deadline }: Delivery,
-): Promise<Answer> {
-  const { trail } = attempt;
-  const answer = sent.kind === 'answered' ? fromUpstream(sent.answer) : undefined;
-  if (answer && DECLINED.includes(answer.status)) {
-    const entry = newEntry(trail, {
-      kind: 'decision',
-      gate: 'arbitration',
-      decision: null,
-      reason: 'upstream-declined',
+  { carried, deadline }: Delivery,
+): Promise<Ending> {
+  const { outcomeId, salt, key, trail } = attempt;
+  const conclude = async (outcome: Outcome, ending: () => Ending): Promise<Ending> =>
+    (await insist(() => settle(commit.journal, attempt, outcome)))
+      ? ending()
+      : // Recovery was quicker.
+        replay(commit, attempt, { outcomeId, status: 'unknown', sealedAnswer: null });
+  const lose = (timedOut: boolean): Promise<Ending> =>
+    conclude({ status: 'unknown', holdMs: deadline - performance.now() }, () => {
+      const refusal = lostAnswer(timedOut, intent.resource.idempotentFor > 0);
+      return withoutAnswer(refusal, trail.requestId, outcomeId);
     });
-    await insist(() => release(journal, attempt, entry));
-    return allowed(answer, trail.requestId);
+  if (carried.kind !== 'answered' && carried.kind !== 'streaming') return lose(carried.timedOut);
+
+  const head = fromUpstream(carried.kind === 'answered' ? carried.answer : carried.head);
+  if ((attempt.supersedes ? DECLINED_AGAIN : DECLINED).includes(head.status)) {
+    await releaseDeclined(commit, attempt);
+    const shown = allowed(head, trail.requestId);
+    if (carried.kind === 'answered') return { ...shown, body: carried.answer.body };
+    const end = await carried.relay(shown, () => {});
+    if (!end) throw new Refusal('never-sent');
+    return end;
   }
 
-  const httpStatus = statusOf(sent);
-  const outcome = {
-    outcomeId: newId('out'),
-    status: httpStatus ? outcomeStatus(httpStatus) : 'unknown',
-    body: answer?.body,
-    sealedAnswer: answer && sealAnswer(keyring, attempt.key, answer),
-    holdMs: httpStatus ? undefined : Math.max(0, deadline - performance.now()),
-  } as const;
-  // Not applied means that recovery was quicker, and has recorded `unknown`.
-  if (!(await insist(() => settle(journal, attempt, outcome))))
-    throw new Refusal('outcome-unknown');
+  const shown = (): Head => allowed(head, trail.requestId, outcomeId);
+  const outcomeOf = (bodyDigest: string, body: Buffer | undefined): Outcome => ({
+    status: outcomeStatus(head.status),
+    bodyDigest,
+    sealedAnswer: body && sealAnswer(commit.keyring, key, { ...head, body }),
+  });
+  if (carried.kind === 'answered') {
+    const { body } = carried.answer;
+    return conclude(outcomeOf(sha256Hex(salt, body), body), () => ({ ...shown(), body }));
+  }
+  const { end, digest, body } = await relayAndKeep(carried.relay, shown(), salt);
+  return end ? conclude(outcomeOf(digest, body), () => end) : lose(false);
+}
 
-  if (answer) return allowed(answer, trail.requestId, outcome.outcomeId);
-  const refusal =
-    sent.kind === 'lost'
-      ? new Refusal('outcome-unknown', {
-          type: sent.timedOut ? 'upstream-timeout' : 'upstream-unavailable',
-        })
-      : new Refusal('outcome-expired');
-  return withoutAnswer(refusal, trail.requestId, outcome.outcomeId);
+/** Gives the body too, if it is small enough to store. */
+async function relayAndKeep(
+  relay: Relay,
+  head: Head,
+  salt: string,
+): Promise<{ end: Ending | undefined; digest: string; body: Buffer | undefined }> {
+  const hash = createHash('sha256').update(salt);
+  let chunks: Buffer[] | undefined = [];
+  let bytes = 0;
+  const end = await relay(head, (chunk) => {
+    hash.update(chunk);
+    if ((bytes += chunk.length) > MAX_STORED_BYTES) chunks = undefined;
+    chunks?.push(chunk);
+  });
+  return { end, digest: hash.digest('hex'), body: chunks && Buffer.concat(chunks) };
+}
+
+function releaseDeclined({ journal }: Commit, attempt: Attempt): Promise<boolean> {
+  const entry = newEntry(attempt.trail, {
+    kind: 'decision',
+    gate: 'arbitration',
+    decision: null,
+    reason: 'upstream-declined',
+  });
+  return insist(() => release(journal, attempt, entry));
+}
+
+function lostAnswer(timedOut: boolean, mayGoAgain: boolean): Refusal {
+  const retry: RefusalOptions = {
+    detail: 'The write was sent, but its answer was lost. Retry with the same key.',
+    retryAfterSeconds: 1,
+  };
+  return new Refusal('outcome-unknown', {
+    type: timedOut ? 'upstream-timeout' : 'upstream-unavailable',
+    ...(mayGoAgain && retry),
+  });
 }
 
 /** A rehearsal that took effect has used its key, its charges and its one effect. */
@@ -108,9 +151,11 @@ export async function settleUnasked(
   attempt: Attempt,
   refusal: Refusal,
 ): Promise<Answer> {
-  const outcome = { outcomeId: newId('out'), status: 'unknown', refusal } as const;
-  if (!(await insist(() => settle(journal, attempt, outcome)))) throw refusal;
-  return withoutAnswer(refusal, attempt.trail.requestId, outcome.outcomeId);
+  // It did not run under its key, so the upstream would not know it again.
+  const unkeyed = { ...attempt, sentAs: undefined };
+  if (!(await insist(() => settle(journal, unkeyed, { status: 'unknown', refusal }))))
+    throw refusal;
+  return withoutAnswer(refusal, attempt.trail.requestId, attempt.outcomeId);
 }
 
 function outcomeStatus(httpStatus: number): OutcomeStatus {

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { newId, refusalEntry } from '../core/ledger/record.ts';
+import { refusalEntry } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Core } from '../core/runtime/core.ts';
 import { repeat } from '../core/runtime/repeat.ts';
@@ -44,7 +44,7 @@ async function recoverOverdue({ database, journal }: Core): Promise<void> {
         ? release(journal, attempt, refusalEntry(attempt.trail, new Refusal('claim-abandoned')), [
             'claimed',
           ])
-        : settle(journal, attempt, { outcomeId: newId('out'), status: 'unknown', holdMs: 0 });
+        : settle(journal, attempt, { status: 'unknown', holdMs: 0 });
     }),
   );
 }

@@ -1,15 +1,42 @@
 import type { Admission } from '../core/envoy/admission.ts';
+import type { Answer, Head } from '../core/request/answer.ts';
 import type { Intent } from '../core/request/intent.ts';
 import type { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import type { Presence } from '../core/runtime/presence.ts';
+import type { Outgoing, Sent } from '../core/upstream/send.ts';
 
 export interface Commit extends GateCore {
   readonly capacity: Capacity;
 }
 
-/** An admitted write on its way through G3 and G4. */
-export interface Write extends Admission {
-  readonly intent: Intent;
+/** A whole answer, or the function that ends one which the caller has been getting as it came. */
+export type Ending = Answer | (() => void);
+
+/** Passes an answer on under this head, all but its end. Gives nothing if it broke off. */
+export type Relay = (
+  head: Head,
+  onChunk: (chunk: Buffer) => void,
+) => Promise<(() => void) | undefined>;
+
+export type Carried =
+  | Exclude<Sent, { kind: 'too-large' }>
+  | { readonly kind: 'streaming'; readonly head: Head; readonly relay: Relay };
+
+/** Takes a write to its upstream, at most once. It never throws. */
+export type Carrier = (
+  outgoing: Required<Omit<Outgoing, 'maxAnswerBytes'>>,
+  outcomeId: string,
+) => Promise<Carried>;
+
+export interface Arrival extends Admission {
   readonly presence: Presence;
+  readonly carry: Carrier;
+}
+
+/** An admitted write on its way through G3 and G4. */
+export interface Write extends Arrival {
+  readonly intent: Intent;
+  /** For one that is sent again: when its upstream may forget the key, on the `performance` clock. */
+  readonly honouredUntil?: number;
 }

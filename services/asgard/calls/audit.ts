@@ -1,12 +1,14 @@
+import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
 import { recordSchema } from '../../core/ledger/record-schema.ts';
 import { DECISIONS, KINDS, OUTCOME_STATUSES, type LedgerRecord } from '../../core/ledger/record.ts';
 import { GATES } from '../../core/problems/catalogue.ts';
+import type { Sql } from '../../core/store/database.ts';
 import { readScope } from '../access.ts';
 import type { Asgard } from '../asgard.ts';
 import { cursorOutput, defineCall, nextCursor, noInput, pageInput, timeInput } from '../call.ts';
-import { recordById, searchLedger } from '../ledger/search.ts';
+import { recordById, searchLedger, type Search } from '../ledger/search.ts';
 import type { Values } from '../ledger/slices.ts';
 
 const text = z.string().min(1).optional();
@@ -36,13 +38,14 @@ export const listRecords = defineCall({
 
 export const listOutcomes = defineCall({
   action: 'outcome.list',
-  summary: 'List the outcomes of writes',
+  summary: 'List the outcomes of writes. With status=unknown, those that nothing has superseded',
   method: 'get',
   path: '/v1/outcomes',
   query: common.extend({ status: z.enum(OUTCOME_STATUSES).optional() }),
   answer: z.object({ outcomes: z.array(recordSchema), nextCursor: cursorOutput }),
   async handle(asgard, { caller, query }) {
-    const { records, ...rest } = await page(asgard, caller, { ...query, kind: 'outcome' });
+    const narrow = query.status === 'unknown' ? stillUnknown : undefined;
+    const { records, ...rest } = await page(asgard, caller, { ...query, kind: 'outcome' }, narrow);
     return { outcomes: records, ...rest };
   },
 });
@@ -57,10 +60,23 @@ export const getRecord = defineCall({
   handle: (asgard, { caller, id }) => recordById(asgard, id, readScope(caller)),
 });
 
+async function stillUnknown(db: Sql, outcomes: LedgerRecord[]): Promise<LedgerRecord[]> {
+  const ids = outcomes.map(({ outcomeId }) => outcomeId);
+  const rows = await db
+    .selectFrom('write_keys')
+    .select('outcome_id')
+    .where('status', '=', 'unknown')
+    .where(sql<boolean>`outcome_id = any (${ids})`)
+    .execute();
+  const open = new Set(rows.map((row) => row.outcome_id));
+  return outcomes.filter(({ outcomeId = '' }) => open.has(outcomeId));
+}
+
 async function page(
   { database, drain }: Asgard,
   caller: Caller,
   { from, to, order, limit, cursor, ...values }: z.output<typeof common> & Values,
+  narrow?: Search['narrow'],
 ): Promise<{ records: LedgerRecord[]; nextCursor: string | null }> {
   const equals = { ...values, ...readScope(caller) };
   await drain();
@@ -71,6 +87,7 @@ async function page(
     order,
     after: cursor,
     limit: limit + 1,
+    narrow,
   });
   return {
     records: records.slice(0, limit),

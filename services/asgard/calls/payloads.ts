@@ -65,6 +65,7 @@ export const getPayload = defineCall({
     if (ref === null || request?.kind !== 'request')
       throw new Refusal(request?.kind === 'erased' ? 'payload-erased' : 'not-found');
     const outcome = payloads.find((payload) => payload?.kind === 'outcome');
+    const { outcomeId = '' } = records.find(({ kind }) => kind === 'outcome') ?? {};
     const { method, authority, target, headers, withheld, body, claims, ip, time } = request;
     return {
       payload_ref: ref,
@@ -81,7 +82,7 @@ export const getPayload = defineCall({
         time: new Date(time).toISOString(),
       },
       preview: await previewOf(asgard, caller, records),
-      response: outcome ? await responseOf(asgard, outcome) : null,
+      response: outcome ? await responseOf(asgard, outcome, outcomeId) : null,
       digests: outcome ? { salt: outcome.salt, request: outcome.digest } : null,
     };
   },
@@ -101,9 +102,15 @@ async function previewOf(
 async function responseOf(
   { database, keyring }: Asgard,
   { key }: OutcomePayload,
+  outcomeId: string,
 ): Promise<ShownPayload['response']> {
   const row = await database.run((db) =>
-    db.selectFrom('write_keys').select('sealed_answer').where('key', '=', key).executeTakeFirst(),
+    db
+      .selectFrom('write_keys')
+      .select('sealed_answer')
+      .where('key', '=', key)
+      .where('outcome_id', '=', outcomeId)
+      .executeTakeFirst(),
   );
   if (!row?.sealed_answer) return null;
   const { status, headers, body } = openAnswer(keyring, key, row.sealed_answer);

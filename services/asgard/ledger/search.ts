@@ -21,6 +21,8 @@ export interface Search {
   /** Only records beyond this index, in the direction of `order`. */
   readonly after?: number;
   readonly limit: number;
+  /** For what the records themselves do not say. */
+  readonly narrow?: (db: Sql, records: LedgerRecord[]) => Promise<LedgerRecord[]>;
 }
 
 export async function searchLedger(database: Database, search: Search): Promise<LedgerRecord[]> {
@@ -30,10 +32,12 @@ export async function searchLedger(database: Database, search: Search): Promise<
     // As few as may do, and more each time that some turn out not to match.
     for (let least = MIN_RECORDS_READ; indexes.length > 0; least = Math.min(least * 4, 1024)) {
       const next = indexes.splice(0, Math.max(least, search.limit - found.length));
-      const lines = await database.run((db) => readScattered(db, next));
-      const records = lines
-        .map((line) => JSON.parse(line) as LedgerRecord)
-        .filter((record) => matches(record, search));
+      const records = await database.run(async (db) => {
+        const read = (await readScattered(db, next))
+          .map((line) => JSON.parse(line) as LedgerRecord)
+          .filter((record) => matches(record, search));
+        return search.narrow?.(db, read) ?? read;
+      });
       found.push(...records.toSorted((a, b) => (a.index - b.index) * step));
       if (found.length >= search.limit) return found.slice(0, search.limit);
     }

@@ -3,6 +3,7 @@ import { configApply } from './config-apply.ts';
 import { configPlan } from './config-plan.ts';
 import { ledgerAcknowledge } from './ledger-acknowledge.ts';
 import type { Operation } from './operation.ts';
+import { outcomeResolve } from './outcome-resolve.ts';
 import { sandboxReopen } from './sandbox-reopen.ts';
 import { subjectErase } from './subject-erase.ts';
 import { trustRotate } from './trust-rotate.ts';
@@ -12,6 +13,7 @@ export const OPERATIONS: readonly Operation[] = [
   configApply,
   configPlan,
   ledgerAcknowledge,
+  outcomeResolve,
   sandboxReopen,
   subjectErase,
   trustRotate,

@@ -1,11 +1,15 @@
 // Several plain-looking changes here make Envoy fail open. docs/envoy.md lists them.
 import { MAX_BODY_BYTES } from '../../core/config/schema.ts';
-import { AUTHZ_FILTER, type EnvoyView } from '../../core/envoy/contract.ts';
+import {
+  AUTHZ_FILTER,
+  COMMIT_FILTER,
+  DISPATCH_MARK,
+  type EnvoyView,
+} from '../../core/envoy/contract.ts';
 import { DATABASE_TIMEOUT_MS } from '../../core/store/database.ts';
 import { AUTHZ_CLUSTER, COMMIT_CLUSTER } from './clusters.ts';
 import { extension, type Config } from './values.ts';
 
-export const COMMIT_FILTER = 'envoy.filters.http.ext_proc';
 export const DISPATCH_FILTER = 'envoy.filters.http.rbac';
 
 /** The longest that each service can take. Envoy waits that long, so that the gate answers first. */
@@ -39,10 +43,12 @@ export function httpFilters(): Config[] {
       grpc_service: { envoy_grpc: { cluster_name: COMMIT_CLUSTER } },
       message_timeout: OUTER_TIMEOUTS.commit,
       route_cache_action: 'RETAIN',
+      allow_mode_override: true,
+      response_attributes: ['response.flags', 'response.code_details'],
       processing_mode: { request_header_mode: 'SEND', response_header_mode: 'SKIP' },
       metadata_options: {
         forwarding_namespaces: { untyped: [AUTHZ_FILTER] },
-        receiving_namespaces: { untyped: ['norngate'] },
+        receiving_namespaces: { untyped: [DISPATCH_MARK.namespace] },
       },
     }),
     dispatchFilter(),
@@ -53,9 +59,9 @@ export function httpFilters(): Config[] {
 /** Envoy forwards a write whose ext_proc stream merely ends. This stops any that commit did not mark. */
 function dispatchFilter(): Config {
   const isMarked = {
-    filter: 'norngate',
-    path: [{ key: 'dispatch' }],
-    value: { string_match: { exact: 'yes' } },
+    filter: DISPATCH_MARK.namespace,
+    path: [{ key: DISPATCH_MARK.key }],
+    value: { string_match: { exact: DISPATCH_MARK.value } },
   };
   const dispatch = {
     permissions: [{ any: true }],

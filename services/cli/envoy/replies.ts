@@ -1,7 +1,8 @@
-import { AUTHZ_FILTER, OUR_REPLY } from '../../core/envoy/contract.ts';
-import { PROBLEMS, type Reason } from '../../core/problems/catalogue.ts';
+import { AUTHZ_FILTER, DISPATCH_MARK, OUR_REPLY } from '../../core/envoy/contract.ts';
+import { PROBLEMS, type ProblemType, type Reason } from '../../core/problems/catalogue.ts';
 import { problemBody, problemHeaders, Refusal } from '../../core/problems/refusal.ts';
-import type { Header } from '../../core/request/answer.ts';
+import { outcomeHeaders, type Header } from '../../core/request/answer.ts';
+import { READ_METHODS } from '../../core/request/intent.ts';
 import { extension, type Config } from './values.ts';
 
 const DETAILS = 'response.code_details';
@@ -14,8 +15,18 @@ const ID_OF_WRITE = `%COALESCE(${JSON.stringify({
   operators: [{ command: 'DYNAMIC_METADATA', param: `${AUTHZ_FILTER}:requestId` }, 'UNIQUE_ID'],
 })})%`;
 
+const OUTCOME_ID = `%DYNAMIC_METADATA(${DISPATCH_MARK.namespace}:outcomeId)%`;
+
+const IS_WRITE = `!(request.method in ${JSON.stringify(READ_METHODS)})`;
+const TIMED_OUT = `${DETAILS} == 'response_timeout'`;
+const BROKE_OFF =
+  `(${DETAILS}.startsWith('upstream_reset') || ` +
+  `${DETAILS} in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large'])`;
+
+type Reply = readonly [when: string, reason: Reason, requestId: string, type?: ProblemType];
+
 /** The first that matches wins. */
-const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: string])[] = [
+const REPLIES: readonly Reply[] = [
   [`${DETAILS} == 'ext_authz_error'`, 'authz-unavailable', NEW_ID],
   [
     `${DETAILS}.startsWith('ext_proc_error') || ${DETAILS}.startsWith('rbac_') || ` +
@@ -30,13 +41,11 @@ const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: stri
     'ingress-timeout',
     NEW_ID,
   ],
-  [`${DETAILS} == 'response_timeout'`, 'read-timeout', ID_OF_READ],
-  [
-    `${DETAILS}.startsWith('upstream_reset') || ` +
-      `${DETAILS} in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']`,
-    'read-failed',
-    ID_OF_READ,
-  ],
+  // commit replaces these two, unless the answer broke off in the middle of its body.
+  [`${TIMED_OUT} && ${IS_WRITE}`, 'outcome-unknown', ID_OF_WRITE, 'upstream-timeout'],
+  [`${BROKE_OFF} && ${IS_WRITE}`, 'outcome-unknown', ID_OF_WRITE, 'upstream-unavailable'],
+  [TIMED_OUT, 'read-timeout', ID_OF_READ],
+  [BROKE_OFF, 'read-failed', ID_OF_READ],
   [`${IS_ENVOYS} && response.code >= 500 && response.code != 501`, 'internal-error', ID_OF_WRITE],
 ];
 
@@ -44,8 +53,8 @@ const REPLIES: readonly (readonly [when: string, reason: Reason, requestId: stri
 export function localReplyConfig(): Config {
   return {
     mappers: [
-      ...REPLIES.map(([when, reason, requestId]) => {
-        const refusal = new Refusal(reason);
+      ...REPLIES.map(([when, reason, requestId, type]) => {
+        const refusal = new Refusal(reason, { type });
         return { ...mapper(when, refusal, requestId), status_code: PROBLEMS[refusal.type].status };
       }),
       // These keep Envoy's status, which says more: 426 for HTTP/1.0, 431 for too many headers.
@@ -55,7 +64,11 @@ export function localReplyConfig(): Config {
 }
 
 function mapper(expression: string, refusal: Refusal, requestId: string): Config {
-  const headers: Header[] = [['x-norngate-request-id', requestId], ...problemHeaders(refusal)];
+  const headers: Header[] = [
+    ['x-norngate-request-id', requestId],
+    ...problemHeaders(refusal),
+    ...(refusal.reason === 'outcome-unknown' ? outcomeHeaders(OUTCOME_ID) : []),
+  ];
   return {
     filter: {
       extension_filter: extension('cel', 'access_loggers.filters.cel.v3.ExpressionFilter', {

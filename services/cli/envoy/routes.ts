@@ -1,12 +1,13 @@
 import {
   AUTHZ_FILTER,
+  COMMIT_FILTER,
   type EnvoyView,
   type RealmView,
   type RouteClaim,
 } from '../../core/envoy/contract.ts';
 import { READ_METHODS } from '../../core/request/intent.ts';
 import { NOWHERE, upstreamClusterName } from './clusters.ts';
-import { COMMIT_FILTER, DISPATCH_FILTER, longestCallsMs } from './filters.ts';
+import { DISPATCH_FILTER, longestCallsMs } from './filters.ts';
 import { seconds, typed, type Config } from './values.ts';
 
 export const ROUTES = 'routes';

@@ -3,6 +3,7 @@ import type { auditReplay, Replay } from '../../asgard/operations/audit-replay.t
 import type { configPlan } from '../../asgard/operations/config-plan.ts';
 import type { ledgerAcknowledge } from '../../asgard/operations/ledger-acknowledge.ts';
 import type { ResultOf } from '../../asgard/operations/operation.ts';
+import type { outcomeResolve } from '../../asgard/operations/outcome-resolve.ts';
 import type { sandboxReopen } from '../../asgard/operations/sandbox-reopen.ts';
 import type { subjectErase } from '../../asgard/operations/subject-erase.ts';
 import type { trustRotate } from '../../asgard/operations/trust-rotate.ts';
@@ -109,6 +110,20 @@ export async function acknowledgeLoss(options: ConfirmOptions): Promise<void> {
     result.acknowledged
       ? 'The loss is acknowledged, and writes pass again.'
       : 'There is no loss to acknowledge.',
+  ]);
+}
+
+export async function resolveOutcome(
+  outcomeId: string,
+  status: string,
+  options: ClientOptions,
+): Promise<void> {
+  const result = await new Client(options).run<typeof outcomeResolve>('outcome.resolve', {
+    outcomeId,
+    status,
+  });
+  report(options, result, [
+    `${result.supersedes} is resolved as ${result.status}, by ${result.outcomeId}.`,
   ]);
 }
 

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import type { ClientOptions } from '../client.ts';
 import { asClient, countUpTo, outputOption } from '../options.ts';
 import type { ConfirmOptions, PlanOptions } from './operations.ts';
@@ -17,10 +17,19 @@ export function addLedgerCommands(program: Command, config: Command): void {
   addAudit(program.command('audit').description('search, export and verify the ledger'));
   addReceipt(program.command('receipt').description("show or verify an outcome's receipt"));
 
-  asSearch(program.command('outcomes'))
-    .description('list the outcomes of writes')
+  const outcomes = program
+    .command('outcomes')
+    .description('list and resolve the outcomes of writes');
+  asSearch(outcomes.command('list', { isDefault: true }))
+    .description('list them')
     .option('--status <status>', 'committed, failed or unknown')
     .action(async (options: PageOptions) => (await reads()).listOutcomes(options));
+  asClient(outcomes.command('resolve <outcome-id>'))
+    .description('say what came of an unknown one. As failed, a retry sends the write again')
+    .addArgument(new Argument('<status>').choices(['committed', 'failed']))
+    .action(async (id: string, status: string, options: ClientOptions) =>
+      (await operations()).resolveOutcome(id, status, options),
+    );
   asClient(program.command('keys'))
     .description("list the ledger's public keys; verify takes the JSON form")
     .action(async (options: ClientOptions) => (await reads()).listKeys(options));

@@ -19,15 +19,12 @@ export function fields<Shape extends z.ZodRawShape>(
   });
 }
 
-/** One of the values that work. `planned` is one that does not yet. */
 export function choice<const Values extends readonly string[]>(
   values: Values,
-  planned?: string,
 ): z.ZodType<Values[number]> {
   return z.enum(values, {
     error: ({ input }) => {
       if (typeof input !== 'string') return undefined;
-      if (input === planned) return `"${input}" is not supported yet. Use ${values.join(' or ')}`;
       return `unknown value "${input}". ${suggestion(input, values)}`;
     },
   });

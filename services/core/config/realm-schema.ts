@@ -5,6 +5,7 @@ import { parseTemplate } from '../request/routes.ts';
 import { choice, expression, fields, secretName, timeout } from './fields.ts';
 import {
   compiled,
+  duration,
   headerName,
   jsonSchema,
   listOf,
@@ -45,7 +46,8 @@ const sandbox = fields({
     methods ?? WRITE_METHODS.filter((method) => method !== 'POST' || rest.mode === 'dry-run'),
 }));
 
-const delivery = choice(['gate'], 'envoy').optional();
+const delivery = choice(['gate', 'envoy']);
+const idempotentFor = duration('366d', 0);
 
 const resource = fields(
   {
@@ -59,10 +61,10 @@ const resource = fields(
     sensitivity: z.string().default(''),
     schema: jsonSchema.optional(),
     sandbox: sandbox.optional(),
-    delivery,
+    delivery: delivery.optional(),
+    idempotentFor: idempotentFor.optional(),
   },
   [
-    'idempotentFor',
     'id',
     'encodedSlashes',
     'caseInsensitive',
@@ -104,10 +106,11 @@ export const realm = fields(
         ),
       )
       .default([]),
-    delivery,
+    delivery: delivery.default('gate'),
+    idempotentFor: idempotentFor.default(0),
     resources: z.array(resource),
   },
-  ['idempotentFor', 'tls', 'keyless', 'errors', 'rewriteLinks', 'protocol'],
+  ['tls', 'keyless', 'errors', 'rewriteLinks', 'protocol'],
 );
 
 export type ResourceSpec = z.output<typeof resource>;

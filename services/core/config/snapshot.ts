@@ -24,6 +24,9 @@ export interface Resource extends Omit<ResourceSpec, 'params' | 'actions'> {
   readonly params: ReadonlyMap<string, (value: string) => boolean>;
   /** By method. */
   readonly actions: ReadonlyMap<string, Action>;
+  /** Its own, or else its realm's. */
+  readonly delivery: Realm['delivery'];
+  readonly idempotentFor: number;
 }
 
 export interface Realm extends Omit<Spec<'Realm'>, 'resources'> {
@@ -117,6 +120,8 @@ function compileRoutes({ spec, fault }: Document<'Realm'>): Pick<Realm, 'resourc
 
     const resource: Resource = {
       ...source,
+      delivery: source.delivery ?? spec.delivery,
+      idempotentFor: source.idempotentFor ?? spec.idempotentFor,
       params: new Map(Object.entries(source.params)),
       actions: new Map<string, Action>([
         ...READ_METHODS.map((method) => [method, 'read'] as const),

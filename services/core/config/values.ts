@@ -49,12 +49,13 @@ function parseDuration(text: string): number {
 }
 
 /** A duration in milliseconds. */
-export function duration(longest: string): z.ZodType<number> {
+export function duration(longest: string, shortestMs = 1): z.ZodType<number> {
   const advice = 'write a duration with its unit, such as 500ms, 30s, 5m, 24h or 7d';
   return compiled(z.string(advice), (text) => {
     const ms = parseDuration(text);
     if (Number.isNaN(ms)) throw new Error(advice);
-    if (ms < 1 || ms > parseDuration(longest)) throw new Error(`use 1ms to ${longest}`);
+    if (ms < shortestMs || ms > parseDuration(longest))
+      throw new Error(`use ${shortestMs}ms to ${longest}`);
     return ms;
   });
 }

@@ -22,6 +22,8 @@ export interface Admission {
   readonly trail: Trail;
   readonly caller: Principal;
   readonly request: GatedRequest;
+  /** In place of the body, for a write that Envoy is to forward. */
+  readonly bodyDigest: string | undefined;
   /** The caller's key, hashed with its principal. */
   readonly key: string;
   readonly limits: Permit['limits'];
@@ -36,10 +38,11 @@ type Wire = Omit<Admission, 'request'> & {
 };
 
 export function sealAdmission(keyring: Keyring, admission: Admission): Required<Strings>['fields'] {
-  const { request } = admission;
+  const { request, bodyDigest } = admission;
+  const body = bodyDigest ? '' : request.body.toString('base64');
   const wire: Wire = {
     ...admission,
-    request: { ...request, headers: [...request.headers], body: request.body.toString('base64') },
+    request: { ...request, headers: [...request.headers], body },
     issuedAt: Date.now(),
   };
   const text = JSON.stringify(wire);

@@ -11,6 +11,11 @@ export interface RouteClaim {
 /** Where Envoy keeps authz's metadata for the rest of the request. */
 export const AUTHZ_FILTER = 'envoy.filters.http.ext_authz';
 
+export const COMMIT_FILTER = 'envoy.filters.http.ext_proc';
+
+/** The metadata without which Envoy forwards no write. Beside it commit puts `outcomeId`. */
+export const DISPATCH_MARK = { namespace: 'norngate', key: 'dispatch', value: 'yes' };
+
 /** Marks commit's answers, so that Envoy's mappers leave them as they are. */
 export const OUR_REPLY = 'norngate';
 

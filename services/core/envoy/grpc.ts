@@ -28,11 +28,15 @@ export function serviceDefinition(file: string, name: string): grpc.ServiceDefin
   return loadSync(packageFile('proto', file), { longs: Number })[name] as grpc.ServiceDefinition;
 }
 
+export function listHeaders(list: HeaderList | undefined): Header[] {
+  return (list?.headers ?? []).map(({ key, rawValue }) => [
+    key,
+    rawValue?.toString('latin1') ?? '',
+  ]);
+}
+
 export function readHeaders(list: HeaderList | undefined): RequestHeaders {
-  const headers = list?.headers ?? [];
-  return joinHeaders(
-    headers.map(({ key, rawValue }): Header => [key, rawValue?.toString('latin1') ?? '']),
-  );
+  return joinHeaders(listHeaders(list));
 }
 
 const SERVING = { status: 1 };

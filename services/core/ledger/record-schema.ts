@@ -13,6 +13,8 @@ const outcomeFields = z.object({
   requestDigest: digest,
   responseDigest: digest.nullable(),
   approvedBy: z.array(z.string()).readonly(),
+  supersedes: z.string().optional(),
+  resolvedBy: z.string().optional(),
 });
 
 const recordFields = z.object({

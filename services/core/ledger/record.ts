@@ -62,6 +62,9 @@ export interface OutcomeFields {
   readonly requestDigest: string;
   readonly responseDigest: string | null;
   readonly approvedBy: readonly string[];
+  /** The unknown outcome that this one replaces. */
+  readonly supersedes?: string;
+  readonly resolvedBy?: string;
 }
 
 export type LedgerRecord = Entry &

@@ -72,6 +72,7 @@ export const PROBLEMS = {
         'This write would count as a negative amount against a limit. Correct the amount.',
       'role-missing': 'Your roles do not cover this call.',
       'self-approval': 'Someone other than the caller must decide this approval.',
+      'self-resolution': 'Someone other than the caller must resolve this outcome.',
     },
   },
   'approval-denied': {
@@ -121,10 +122,12 @@ export const PROBLEMS = {
       'precondition-failed':
         'The resource changed after the approver saw it. Sending the request again asks anew.',
       'outcome-unknown':
-        'The write was sent, but its answer was lost, so it may have taken effect. It will not be ' +
-        'sent again. Check the resource before you try under a new key.',
+        'The write was sent, but its answer was lost, so it may have taken effect. Do not use a new ' +
+        'key. Ask the operator to resolve this outcome, and then retry with the same key.',
       'outcome-expired':
-        'The write ran, but its answer was too large to keep, or has been erased or has expired. See its receipt.',
+        'The write ran, but its answer was lost or too large to keep, or has been erased or has expired. See its receipt.',
+      'outcome-known':
+        'This outcome is not unknown, or a later try or an operator has replaced it.',
       'approval-closed': 'This approval is denied, expired or already used, and cannot change.',
     },
   },
@@ -232,6 +235,7 @@ const OTHER_GATE: Partial<Record<Reason, Gate>> = {
   'ledger-unchecked': 'arbitration',
   'ledger-rolled-back': 'arbitration',
   'self-approval': 'approval',
+  'self-resolution': 'arbitration',
   'approval-closed': 'approval',
 };
 

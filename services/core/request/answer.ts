@@ -1,14 +1,24 @@
 /** A lower-case name, and a value with one character for each byte. */
 export type Header = readonly [name: string, value: string];
 
-export interface Answer {
+export interface Head {
   readonly status: number;
   readonly headers: readonly Header[];
+}
+
+export interface Answer extends Head {
   readonly body: Buffer;
 }
 
-export function headerOf(answer: Answer, name: string): string | undefined {
-  return answer.headers.find((header) => header[0] === name)?.[1];
+export function headerOf({ headers }: Head, name: string): string | undefined {
+  return headers.find((header) => header[0] === name)?.[1];
+}
+
+export function outcomeHeaders(outcomeId: string): Header[] {
+  return [
+    ['x-norngate-outcome-id', outcomeId],
+    ['link', `</v1/receipts/${outcomeId}>; rel="receipt"`],
+  ];
 }
 
 export function textAnswer(

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Entry, Trail } from '../ledger/record.ts';
-import { requestDigest, resourceName, type Intent } from '../request/intent.ts';
+import { newId, type Entry, type Trail } from '../ledger/record.ts';
+import { approvedHeaders, requestDigest, resourceName, type Intent } from '../request/intent.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 import { DATABASE_TIMEOUT_MS } from './database.ts';
 import type { Journal } from './journal.ts';
@@ -22,6 +22,12 @@ export interface Attempt {
   readonly key: string;
   readonly digest: string;
   readonly salt: string;
+  /** Chosen ahead, since a streamed answer names it before the outcome is known. */
+  readonly outcomeId: string;
+  /** Where the write goes and under which headers: an upstream knows a key again only if these agree. */
+  readonly sentAs: string | undefined;
+  /** The unknown outcome of the same key's earlier try. */
+  readonly supersedes?: string;
   /** The resource that it holds. A write to a collection holds none, unless it is rehearsed. */
   readonly turn: string | undefined;
   readonly counters: readonly string[];
@@ -38,12 +44,15 @@ interface Wanted {
 }
 
 export function newAttempt({ intent, key, limits, grant, trail }: Wanted): Attempt {
+  const { upstream, credential } = intent.realm;
   return {
     v: 1,
     id: randomUUID(),
     key,
     digest: requestDigest(intent),
     salt: randomUUID(),
+    outcomeId: newId('out'),
+    sentAs: sha256Hex(JSON.stringify([key, upstream, credential?.secret, approvedHeaders(intent)])),
     turn:
       intent.id === '' && !intent.resource.sandbox
         ? undefined
@@ -63,7 +72,7 @@ export function signalOf({ key, turn }: Attempt): string {
   return turn ?? key;
 }
 
-/** Frees the key of an attempt that provably did nothing. False if the attempt was over. */
+/** For an attempt that provably did nothing: leaves its key as it found it. False if the attempt was over. */
 export async function release(
   journal: Journal,
   attempt: Attempt,

@@ -65,7 +65,7 @@ export function claim(
   { intent, limits, replayOnly }: Claimant,
   attempt: Attempt,
 ): Promise<Claimed> {
-  const { id, key, digest, turn, grant, trail } = attempt;
+  const { id, key, digest, turn, grant, supersedes, trail } = attempt;
   const rehearses = intent.resource.sandbox !== undefined;
   return journal.move(
     'claim',
@@ -76,6 +76,7 @@ export function claim(
       turn,
       grant,
       replayOnly,
+      supersedes,
       charges: limits.length > 0 ? limits : undefined,
       to: rehearses ? 'claimed' : 'dispatching',
       leaseMs:

@@ -1,4 +1,5 @@
 // The arguments and results of the functions in migrations/*-moves.sql.
+import type { Grant } from '../envoy/admission.ts';
 import type { OutcomeStatus } from '../ledger/record.ts';
 import type { Requirement } from '../policy/evaluate.ts';
 
@@ -39,6 +40,27 @@ interface Applied {
 interface OfAttempt {
   readonly key: string;
   readonly attempt: string;
+}
+
+/** What a key keeps while its outcome is unknown, to send it again or give its charges back. */
+export interface Doubt {
+  readonly sentAs: string | undefined;
+  readonly counters: readonly string[];
+  readonly holder: string;
+  readonly grant: string | undefined;
+}
+
+export interface Settled {
+  readonly outcomeId: string;
+  readonly status: OutcomeStatus;
+  readonly sealedAnswer: string | null;
+  readonly doubt?: null | {
+    readonly sentAs: string | null;
+    /** Since the first try's claim. */
+    readonly ageMs: number;
+    /** That of the first try, unless it has expired or been withdrawn. */
+    readonly grant: (Grant & { readonly votes: readonly Vote[] }) | null;
+  };
 }
 
 export interface Moves {
@@ -90,6 +112,7 @@ export interface Moves {
       readonly leaseMs: number;
       readonly details: string;
       readonly replayOnly: boolean;
+      readonly supersedes: string | undefined;
       readonly turn: string | undefined;
       readonly grant: string | undefined;
       readonly charges: readonly Charge[] | undefined;
@@ -107,12 +130,7 @@ export interface Moves {
             | 'ledger-rolled-back';
         }
       | { readonly state: 'limit-exceeded'; readonly counter: string }
-      | {
-          readonly state: 'settled';
-          readonly outcomeId: string;
-          readonly status: OutcomeStatus;
-          readonly sealedAnswer: string | null;
-        };
+      | ({ readonly state: 'settled' } & Settled);
   };
   dispatch: {
     args: OfAttempt & {
@@ -129,6 +147,13 @@ export interface Moves {
       readonly status: OutcomeStatus;
       readonly sealedAnswer: string | undefined;
       readonly holdMs: number | undefined;
+      readonly doubt: Doubt | undefined;
+    };
+    result: Applied;
+  };
+  resolve: {
+    args: Readonly<Record<'key' | 'supersedes' | 'outcomeId' | 'signal', string>> & {
+      readonly status: 'committed' | 'failed';
     };
     result: Applied;
   };

@@ -2,15 +2,14 @@ import type { Answer } from '../request/answer.ts';
 import type { Keyring } from './keyring.ts';
 
 /** A larger answer reaches the first caller only. */
-const MAX_STORED_BYTES = 1024 * 1024;
+export const MAX_STORED_BYTES = 1024 * 1024;
 
-/** A line of JSON, then the body. Nothing for an answer that is too large to keep. */
+/** A line of JSON, then the body.  */
 export function sealAnswer(
   keyring: Keyring,
   key: string,
   { status, headers, body }: Answer,
-): string | undefined {
-  if (body.length > MAX_STORED_BYTES) return undefined;
+): string {
   const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
   return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
 }

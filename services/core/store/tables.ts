@@ -1,7 +1,8 @@
 import type { ColumnType, Generated } from 'kysely';
+import type { OutcomeStatus } from '../ledger/record.ts';
 import type { Requirement } from '../policy/evaluate.ts';
 import type { Batch } from './batch.ts';
-import type { ApprovalState, Vote } from './moves.ts';
+import type { ApprovalState, Doubt, Vote } from './moves.ts';
 
 /** The driver reads a bigint as text. */
 type Int8 = ColumnType<string | number, number, number>;
@@ -39,6 +40,8 @@ export interface Tables {
     attempt_details: string | null;
     claimed_at: Date;
     outcome_id: string | null;
+    status: OutcomeStatus | null;
+    doubt: Doubt | null;
     sealed_answer: Buffer | null;
   };
 

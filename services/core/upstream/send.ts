@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { Readable } from 'node:stream';
 import { Agent, type Dispatcher } from 'undici';
-import type { Answer, Header } from '../request/answer.ts';
+import { headerOf, type Answer, type Head, type Header } from '../request/answer.ts';
 
 export interface Outgoing {
   readonly origin: string;
@@ -19,6 +20,18 @@ export type Sent =
   | { readonly kind: 'too-large'; readonly status: number }
   /** `never-sent` is proven: no byte of the request was written. `lost` is everything else. */
   | { readonly kind: 'never-sent' | 'lost'; readonly timedOut: boolean; readonly cause?: Error };
+
+/** An answer that is too large or too slow to wait for. */
+export interface Streaming {
+  readonly kind: 'streaming';
+  readonly head: Head;
+  /** It fails if the answer breaks off. */
+  readonly body: Readable;
+  /** Fires once the upstream has no more to give, so that nothing is gained by waiting for the reader. */
+  readonly over: AbortSignal;
+}
+
+const STREAM_TYPES = /^(text\/event-stream|application\/(x-ndjson|jsonl|json-seq))\b/i;
 
 export function statusOf(sent: Sent): number | undefined {
   if (sent.kind === 'answered') return sent.answer.status;
@@ -43,26 +56,42 @@ const agent = new Agent({
   bodyTimeout: 0,
 });
 
+export async function send(outgoing: Outgoing): Promise<Sent> {
+  const sent = await sendOrStream(outgoing);
+  if (sent.kind !== 'streaming') return sent;
+  sent.body.destroy();
+  return { kind: 'too-large', status: sent.head.status };
+}
+
 /** Sends a request at most once. It neither retries nor follows redirects. */
-export function send(outgoing: Outgoing): Promise<Sent> {
+export function sendOrStream(
+  outgoing: Outgoing,
+): Promise<Exclude<Sent, { kind: 'too-large' }> | Streaming> {
   const { origin, method, target, headers, body, timeoutMs, maxAnswerBytes, maySend } = outgoing;
   return new Promise((resolve) => {
     let started: Dispatcher.DispatchController | undefined;
     let isOver = false;
-    let head: Omit<Answer, 'body'> | undefined;
+    let head: Head | undefined;
+    let stream: { readonly body: Readable; readonly over: AbortController } | undefined;
     const chunks: Buffer[] = [];
     let bytes = 0;
 
-    const finish = (sent: Sent): void => {
+    const fail = (timedOut: boolean, cause?: Error): void => {
       if (isOver) return;
       isOver = true;
       clearTimeout(timer);
-      resolve(sent);
-      if (sent.kind !== 'answered') started?.abort(new Error(sent.kind));
+      resolve({ kind: started ? 'lost' : 'never-sent', timedOut, cause });
+      stream?.over.abort();
+      stream?.body.destroy();
+      started?.abort(new Error('given up'));
     };
-    const fail = (timedOut: boolean, cause?: Error): void =>
-      finish({ kind: started ? 'lost' : 'never-sent', timedOut, cause });
     const timer = setTimeout(fail, timeoutMs, true);
+    const beginStream = (of: Head): void => {
+      const rest = new Readable({ read: () => started?.resume() }).on('close', () => fail(false));
+      stream = { body: rest, over: new AbortController() };
+      for (const chunk of chunks.splice(0)) rest.push(chunk);
+      resolve({ kind: 'streaming', head: of, body: rest, over: stream.over.signal });
+    };
 
     agent.dispatch(
       { origin, method, path: target, headers: [...headers].flat(), body },
@@ -77,14 +106,26 @@ export function send(outgoing: Outgoing): Promise<Sent> {
           if (status > 599) fail(false);
           else if (status >= 200) head = { status, headers: listHeaders(received) };
         },
-        onResponseData(_controller, chunk) {
+        onResponseData(controller, chunk) {
+          if (stream) {
+            if (!stream.body.push(chunk)) controller.pause();
+            return;
+          }
           chunks.push(chunk);
           bytes += chunk.length;
-          if (head && bytes > maxAnswerBytes) finish({ kind: 'too-large', status: head.status });
+          if (
+            head &&
+            (bytes > maxAnswerBytes || STREAM_TYPES.test(headerOf(head, 'content-type') ?? ''))
+          )
+            beginStream(head);
         },
         onResponseEnd() {
-          if (head) finish({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
-          else fail(false);
+          if (!head) return fail(false);
+          isOver = true;
+          clearTimeout(timer);
+          stream?.over.abort();
+          if (stream) stream.body.push(null);
+          else resolve({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
         },
         onResponseError: (_controller, cause) => fail(false, cause),
       },

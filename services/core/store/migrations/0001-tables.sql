@@ -137,13 +137,18 @@ create table write_keys (
   awaited boolean not null default false,
   -- What it takes to finish the attempt, should its gate die.
   attempt_details text,
+  -- The last outcome. It stays while the write is sent again.
   outcome_id text,
   status text check (status in ('committed', 'failed', 'unknown')),
-  sealed_answer bytea
+  sealed_answer bytea,
+  -- For an unknown outcome: what its first try took, and how long the upstream may be working on it.
+  doubt jsonb,
+  held_until timestamptz
 );
 alter table write_keys alter sealed_answer set storage external;
 create unique index on write_keys (turn) where turn is not null;
 create index on write_keys (deadline) where deadline is not null;
+create index on write_keys (outcome_id) where status = 'unknown';
 create index on write_keys (claimed_at) where sealed_answer is not null;
 
 -- A counter's total is the sum of its charges after its horizon.

@@ -1,5 +1,13 @@
 -- Keys: claimed, dispatching, settled. A key that is released has no row.
 
+create function doubt_of(earlier write_keys) returns jsonb language sql stable
+  return jsonb_build_object(
+    'sentAs', earlier.doubt->'sentAs',
+    'ageMs', extract(epoch from clock_timestamp() - earlier.claimed_at) * 1000,
+    'grant', (
+      select jsonb_build_object('id', id, 'previewedDigest', previewed_digest, 'votes', votes)
+      from approvals where id = earlier.doubt->>'grant' and expires_at > now()));
+
 create function claim_key(move jsonb, ledger_state text) returns jsonb language plpgsql as $$
 declare
   earlier write_keys;
@@ -9,23 +17,34 @@ begin
   if earlier.digest <> move->>'digest' then
     return '{"state": "key-reused"}';
   elsif earlier.state = 'settled' then
-    return jsonb_build_object(
-      'state', 'settled', 'outcomeId', earlier.outcome_id, 'status', earlier.status,
-      'sealedAnswer', encode(earlier.sealed_answer, 'base64'));
+    if not coalesce(earlier.outcome_id = move->>'supersedes' and earlier.doubt ? 'sentAs', false) then
+      return jsonb_build_object(
+        'state', 'settled', 'outcomeId', earlier.outcome_id, 'status', earlier.status,
+        'sealedAnswer', encode(earlier.sealed_answer, 'base64'),
+        'doubt', case when earlier.doubt is not null then doubt_of(earlier) end);
+    end if;
   elsif found then
     update write_keys set awaited = true where key = earlier.key and not awaited;
     return '{"state": "in-flight"}';
   elsif (move->'replayOnly')::boolean then
     return '{"state": "key-freed"}';
-  elsif ledger_state is not null then
+  end if;
+  if ledger_state is not null then
     return jsonb_build_object('state', ledger_state);
   end if;
 
   if move ? 'turn' then
-    update write_keys set awaited = true where turn = move->>'turn';
+    update write_keys set awaited = true where turn = move->>'turn' and key <> move->>'key';
     if found then
       return '{"state": "resource-busy"}';
     end if;
+  end if;
+  if earlier.key is not null then
+    update write_keys set
+      attempt = (move->>'attempt')::uuid, state = move->>'to', turn = move->>'turn',
+      deadline = now() + in_ms(move->'leaseMs'), attempt_details = move->>'details'
+    where key = earlier.key;
+    return '{"applied": true, "state": "claimed"}';
   end if;
   if move ? 'grant' then
     if not exists (select from approvals where id = move->>'grant' and is_usable_grant(approvals)) then
@@ -78,8 +97,10 @@ begin
     status = move->>'status',
     sealed_answer = decode(move->>'sealedAnswer', 'base64'),
     attempt_details = null,
-    turn = case when move ? 'holdMs' then turn end,
-    deadline = case when turn is not null then now() + in_ms(move->'holdMs') end
+    doubt = (move->'doubt') || coalesce(doubt - 'sentAs', '{}'),
+    (held_until, turn, deadline) = (
+      select until, case when until > now() then turn end, case when until > now() and turn is not null then until end
+      from (select case when move ? 'doubt' then greatest(held_until, now() + in_ms(move->'holdMs')) end) as hold (until))
   where key = move->>'key' and attempt = (move->>'attempt')::uuid and state <> 'settled'
   returning awaited into is_awaited;
   if is_awaited then
@@ -88,27 +109,58 @@ begin
   return jsonb_build_object('applied', is_awaited is not null);
 end $$;
 
--- Only for an attempt that provably did nothing: it gives back the key, its charges and its grant.
+-- Only for an attempt that provably did nothing. A first try gives back its key, its charges and
+-- its grant. After a later one, the first is as much in doubt as before.
 create function release_key(move jsonb) returns jsonb language plpgsql as $$
 declare
   released write_keys;
 begin
-  delete from write_keys
-  where key = move->>'key' and attempt = (move->>'attempt')::uuid and move->'from' ? state
-  returning * into released;
+  select * into released from write_keys
+  where key = move->>'key' and attempt = (move->>'attempt')::uuid and move->'from' ? state;
   if not found then
     return '{}';
-  end if;
-  perform return_charge(value, released.claimed_at, move->>'attempt')
-  from jsonb_array_elements_text(move->'counters');
-  if (move->'voidGrant')::boolean then
-    update approvals set state = 'expired' where id = move->>'grant' and is_usable_grant(approvals);
+  elsif released.outcome_id is not null then
+    update write_keys set
+      state = 'settled', attempt_details = null,
+      turn = case when held_until > now() then turn end,
+      deadline = case when held_until > now() and turn is not null then held_until end
+    where key = released.key;
   else
-    update approvals set used_by = null where id = move->>'grant' and used_by = released.attempt;
+    delete from write_keys where key = released.key;
+    perform return_charge(value, released.claimed_at, move->>'attempt')
+    from jsonb_array_elements_text(move->'counters');
+    if (move->'voidGrant')::boolean then
+      update approvals set state = 'expired' where id = move->>'grant' and is_usable_grant(approvals);
+    else
+      update approvals set used_by = null where id = move->>'grant' and used_by = released.attempt;
+    end if;
   end if;
   if released.awaited then
     perform pg_notify('norngate', move->>'signal');
   end if;
+  return '{"applied": true}';
+end $$;
+
+-- An operator's word. The grant stays used: the write went out under it.
+create function resolve_key(move jsonb) returns jsonb language plpgsql as $$
+declare
+  resolved write_keys;
+begin
+  select * into resolved from write_keys
+  where key = move->>'key' and outcome_id = move->>'supersedes' and state = 'settled';
+  if not found then
+    return '{}';
+  elsif move->>'status' = 'failed' then
+    delete from write_keys where key = resolved.key;
+    perform return_charge(value, resolved.claimed_at, resolved.doubt->>'holder')
+    from jsonb_array_elements_text(resolved.doubt->'counters');
+  else
+    update write_keys set
+      outcome_id = move->>'outcomeId', status = 'committed', sealed_answer = null, doubt = null,
+      held_until = null, turn = null, deadline = null
+    where key = resolved.key;
+  end if;
+  perform pg_notify('norngate', move->>'signal');
   return '{"applied": true}';
 end $$;
 

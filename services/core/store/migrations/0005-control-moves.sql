@@ -43,7 +43,7 @@ end $$;
 -- The key stays taken, so that a retry does not act again.
 create function erase_answer(move jsonb) returns jsonb language plpgsql as $$
 begin
-  update write_keys set sealed_answer = null, digest = null
+  update write_keys set sealed_answer = null, digest = null, doubt = doubt - 'sentAs'
   where key = move->>'key' and outcome_id = move->>'outcomeId';
   return '{}';
 end $$;

@@ -31,6 +31,7 @@ begin
       when 'dispatch' then result := dispatch_key(move);
       when 'settle' then result := settle_key(move);
       when 'release' then result := release_key(move);
+      when 'resolve' then result := resolve_key(move);
       when 'endTurn' then result := end_turn(move);
       when 'closeSandbox' then result := close_sandbox(move);
       when 'seekApproval' then result := seek_approval(move);

@@ -1,0 +1,105 @@
+// `delivery: envoy`: Envoy forwards the write, and G4 watches the answer.
+import { COMMIT_FILTER, DISPATCH_MARK } from '../../core/envoy/contract.ts';
+import { listHeaders, readHeaders } from '../../core/envoy/grpc.ts';
+import { Refusal } from '../../core/problems/refusal.ts';
+import { headerOf, type Head } from '../../core/request/answer.ts';
+import { MAX_STORED_BYTES } from '../../core/store/stored-answer.ts';
+import type { Carried, Carrier, Relay } from '../write.ts';
+import type { Call } from './call.ts';
+import { withHeaders, type Message } from './messages.ts';
+
+/** Of Envoy's response flags: no healthy host, and no connection. Only these prove that nothing left. */
+const NEVER_SENT = [0x2, 0x20];
+const TIMED_OUT = 0x4;
+/** Envoy's own timeout comes first. This one is for an Envoy whose route has a longer one. */
+const TIMEOUT_GRACE_MS = 500;
+const NO_BODY = Buffer.alloc(0);
+
+const WATCH = { responseHeaderMode: 'SEND' };
+
+/** The bytes that Envoy would forward. */
+export async function bodyInEnvoy(call: Call, first: Message): Promise<Buffer> {
+  if (first.requestHeaders?.endOfStream) return NO_BODY;
+  const modeOverride = { ...WATCH, requestBodyMode: 'BUFFERED', requestTrailerMode: 'SEND' };
+  call.say({ requestHeaders: {}, modeOverride });
+  const message = await call.next();
+  if (!message) throw new Refusal('caller-gone');
+  // No answer to trailers can add the credential.
+  if (!message.requestBody)
+    throw new Refusal('bad-http', { detail: 'Send a write without a body without trailers too.' });
+  return message.requestBody.body ?? NO_BODY;
+}
+
+/** Call `bodyInEnvoy` first. */
+export function byEnvoy(call: Call, first: Message): Carrier {
+  return async ({ headers, timeoutMs, maySend }, outcomeId) => {
+    if (!maySend()) return { kind: 'never-sent', timedOut: false };
+    const isEnvoys = (name: string): boolean => name === 'host' || name === 'content-length';
+    const changes = withHeaders(
+      [...headers].filter(([name]) => !isEnvoys(name)),
+      [...readHeaders(first.requestHeaders?.headers).keys()].filter((name) => !isEnvoys(name)),
+    );
+    const { namespace, key, value } = DISPATCH_MARK;
+    const fields = { [key]: { stringValue: value }, outcomeId: { stringValue: outcomeId } };
+    call.say({
+      [first.requestHeaders?.endOfStream ? 'requestHeaders' : 'requestBody']: changes,
+      dynamicMetadata: { fields: { [namespace]: { structValue: { fields } } } },
+      modeOverride: WATCH,
+    });
+    return watch(call, AbortSignal.timeout(timeoutMs + TIMEOUT_GRACE_MS));
+  };
+}
+
+async function watch(call: Call, deadline: AbortSignal): Promise<Carried> {
+  let message = await call.next(deadline);
+  if (message?.requestTrailers) {
+    call.say({ requestTrailers: {} });
+    message = await call.next(deadline);
+  }
+  if (!message?.responseHeaders) return { kind: 'lost', timedOut: deadline.aborted };
+
+  const said = message.attributes?.[COMMIT_FILTER]?.fields;
+  const flags = said?.['response.flags']?.numberValue ?? 0;
+  if (flags !== 0 || said?.['response.code_details']?.stringValue !== 'via_upstream') {
+    const kind = NEVER_SENT.includes(flags) ? 'never-sent' : 'lost';
+    return { kind, timedOut: flags === TIMED_OUT };
+  }
+
+  const headers = listHeaders(message.responseHeaders.headers);
+  const head = { status: Number(headers.find(([name]) => name === ':status')?.[1]), headers };
+  if (head.status > 599) return { kind: 'lost', timedOut: false };
+  if (message.responseHeaders.endOfStream)
+    return { kind: 'answered', answer: { ...head, body: NO_BODY } };
+  // Envoy hangs on a body that outgrows its buffer, so only one of a declared size is taken whole.
+  if (!(Number(headerOf(head, 'content-length')) <= MAX_STORED_BYTES))
+    return { kind: 'streaming', head, relay: relayOf(call, head, deadline) };
+
+  call.say({ responseHeaders: {}, modeOverride: watchBody('BUFFERED') });
+  const last = await call.next(deadline);
+  return last?.responseBody || last?.responseTrailers
+    ? { kind: 'answered', answer: { ...head, body: last.responseBody?.body ?? NO_BODY } }
+    : { kind: 'lost', timedOut: deadline.aborted };
+}
+
+function relayOf(call: Call, received: Head, deadline: AbortSignal): Relay {
+  return async ({ headers }, onChunk) => {
+    const present = received.headers.map(([name]) => name);
+    let reply: object = {
+      responseHeaders: withHeaders(headers, present),
+      modeOverride: watchBody('STREAMED'),
+    };
+    for (;;) {
+      await call.stream(reply, deadline);
+      const { responseBody, responseTrailers } = (await call.next(deadline)) ?? {};
+      if (responseTrailers) return () => call.finish({ responseTrailers: {} });
+      if (!responseBody) return undefined;
+      onChunk(responseBody.body ?? NO_BODY);
+      reply = { responseBody: {} };
+      if (responseBody.endOfStream) return () => call.finish(reply);
+    }
+  };
+}
+
+function watchBody(responseBodyMode: 'BUFFERED' | 'STREAMED'): object {
+  return { ...WATCH, responseBodyMode, responseTrailerMode: 'SEND' };
+}
