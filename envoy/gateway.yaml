@@ -571,9 +571,9 @@ static_resources:
                       path: "/run/norngate/gate.sock"
       circuit_breakers:
         thresholds:
-          - max_connections: 65536
-            max_requests: 65536
-            max_pending_requests: 65536
+          - max_connections: 6144
+            max_requests: 6144
+            max_pending_requests: 6144
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": "type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions"

@@ -11,8 +11,10 @@ import type { Presence } from '../core/runtime/presence.ts';
 import type { Backlog } from './backlog.ts';
 import type { Holds } from './holds.ts';
 import type { RateLimiter } from './rate-limiter.ts';
+import type { Turnstile } from './turnstile.ts';
 
 export interface Authz extends GateCore {
+  readonly turnstile: Turnstile;
   readonly tokens: Tokens;
   readonly rateLimiter: RateLimiter;
   readonly holds: Holds;

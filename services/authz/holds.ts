@@ -6,8 +6,8 @@ import type { Passed } from './admit.ts';
 import type { Check } from './check.ts';
 import type { Pending } from './g2-approval.ts';
 
-/** About 8,000 small requests. Past it a request gets its 408 at once, and the approval stands. */
-const MAX_HELD_BYTES = 128 * 1024 * 1024;
+/** About 4,000 small requests. Past it a request gets its 408 at once, and the approval stands. */
+const MAX_HELD_BYTES = 64 * 1024 * 1024;
 const PREFER_WAIT = /(?:^|,)\s*wait\s*=\s*"?(\d+)/i;
 
 /** The requests that wait in this process for a person to decide. */

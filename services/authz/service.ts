@@ -22,6 +22,7 @@ import { expireApprovals } from './expiry.ts';
 import { Holds } from './holds.ts';
 import { keepNotifying } from './notify/outbox.ts';
 import { RateLimiter } from './rate-limiter.ts';
+import { Turnstile } from './turnstile.ts';
 
 const SWEEP_MS = 1000;
 /** About 800 small previews. Past it a request that needs one gets 503 at once. */
@@ -66,6 +67,7 @@ export function authzService(
 ): GrpcService {
   const authz: Authz = {
     ...core,
+    turnstile: new Turnstile(),
     tokens: new Tokens(),
     backlog: new Backlog(core, maxBacklog),
     floods: new Floods(core.journal, core.stopping),

@@ -3,6 +3,7 @@ import { Database } from '../core/store/database.ts';
 import { Journal } from '../core/store/journal.ts';
 import type { Keyring } from '../core/store/keyring.ts';
 import { requireSameKeyring, withConnection } from '../core/store/migrate.ts';
+import { requireSignals } from '../core/store/signals.ts';
 import { applySnapshot } from '../core/store/snapshots.ts';
 
 /** For a first configuration, without which Asgard does not start. */
@@ -12,6 +13,7 @@ export async function applyDirectly(
   snapshot: Snapshot,
 ): Promise<void> {
   await withConnection(url, (db) => requireSameKeyring(db, keyring));
+  await requireSignals(url);
   const database = new Database(url);
   await applySnapshot(new Journal(database, keyring), snapshot).finally(() => database.close());
 }

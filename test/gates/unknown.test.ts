@@ -157,26 +157,22 @@ describe.each(['gate', 'envoy'])('within idempotentFor, by %s', (type) => {
 test.each([
   ['it is switched off', '/never/off', () => {}],
   ['its time is over', '/briefly/over', () => {}],
-  [
-    'the retry has other conditions',
-    '/gate/conditional',
-    () => ({ headers: { 'if-match': '"7"' } }),
-  ],
+  ['the retry has other conditions', '/gate/conditional', () => {}, { 'if-match': '"7"' }],
   [
     'its subject is erased',
     '/gate/erased',
-    async () =>
-      void (await stack.operate('subject.erase', { subject: 'gate:erased', approval: true })),
+    () => stack.operate('subject.erase', { subject: 'gate:erased', approval: true }),
   ],
   [
     'the sandbox now refuses it',
     '/rehearsed/moved',
-    (path) => void upstream.states.set(path, { credit: 6 }),
+    (path) => upstream.states.set(path, { credit: 6 }),
   ],
-])('it is not sent again if %s', async (_name, path, meanwhile) => {
+])('it is not sent again if %s', async (...[, path, meanwhile, headers]) => {
   const write = scripted(path, [HANG_UP, says(200)], { method: 'PATCH' });
   const lost = await write();
-  const again = await write(await meanwhile(path));
+  await Promise.resolve(meanwhile(path));
+  const again = await write({ headers });
   expectProblem(again, 409, 'outcome-unknown');
   expect([again.outcomeId, upstream.writes(path).length]).toEqual([lost.outcomeId, 1]);
 });

@@ -11,17 +11,18 @@ export const NOWHERE = 'nowhere';
 
 export type Cluster = Config & { readonly name: string };
 
-/** Above what a gate holds, so that held requests never close the way for the others. */
 const MAX_IN_FLIGHT = 65_536;
-const BREAKERS = {
-  thresholds: [
-    {
-      max_connections: MAX_IN_FLIGHT,
-      max_requests: MAX_IN_FLIGHT,
-      max_pending_requests: MAX_IN_FLIGHT,
-    },
-  ],
-};
+/**
+ * Past it Envoy refuses by itself, which costs an overloaded gate nothing. It is above what a gate
+ * holds, so that held requests never close the way for the others.
+ */
+const MAX_CHECKS_PER_GATE = 6144;
+
+function breakers(limit: number): Config {
+  return {
+    thresholds: [{ max_connections: limit, max_requests: limit, max_pending_requests: limit }],
+  };
+}
 
 /** These never change under a running Envoy: that would fail every call in flight on them. */
 export function fixedClusters(placement: Placement): Config[] {
@@ -31,11 +32,13 @@ export function fixedClusters(placement: Placement): Config[] {
 
 function gateCluster(name: 'authz' | 'commit', { gates, folder }: Placement): Config {
   const isRemote = 'tls' in gates;
+  // One name may stand for any number of replicas.
+  const isByName = isRemote && gates[name].some(needsLookup);
   return {
     ...cluster(name, gates[name]),
-    // One name may stand for several replicas.
-    ...(isRemote &&
-      gates[name].some(needsLookup) && { type: 'STRICT_DNS', dns_lookup_family: 'ALL' }),
+    ...(isByName && { type: 'STRICT_DNS', dns_lookup_family: 'ALL' }),
+    ...(name === 'authz' &&
+      !isByName && { circuit_breakers: breakers(MAX_CHECKS_PER_GATE * gates.authz.length) }),
     transport_socket: isRemote ? gatesTls(gates.ids, folder) : undefined,
     ...protocolOptions({
       // Node ends a connection after about 1,000 cancelled calls, and fails those that start then.
@@ -104,7 +107,7 @@ function cluster(name: string, places: readonly (Address | string)[]): Cluster {
       cluster_name: name,
       endpoints: [{ lb_endpoints: addresses.map((address) => ({ endpoint: { address } })) }],
     },
-    circuit_breakers: BREAKERS,
+    circuit_breakers: breakers(MAX_IN_FLIGHT),
   };
 }
 

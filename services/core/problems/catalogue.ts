@@ -201,6 +201,8 @@ export const PROBLEMS = {
         'Postgres has restarted, and Asgard has yet to check that nothing was lost. Retry with the same key.',
       'ledger-rolled-back':
         'The database has lost records, and with them keys. Writes are stopped; ask the operator.',
+      'sandbox-unavailable':
+        'The upstream has not been answering rehearsals. The write was not sent; retry with the same key.',
       'asgard-unavailable': 'Asgard, which signs receipts, did not answer. Try again.',
       'snapshot-unreadable': 'This gate cannot read the configuration in force. Ask the operator.',
       'issuer-unavailable': "The keys of this token's issuer cannot be fetched. Try again.",
@@ -232,6 +234,7 @@ export interface Cause {
 const OTHER_GATE: Partial<Record<Reason, Gate>> = {
   'address-not-allowed': 'ingress',
   'policy-timeout': 'policy',
+  'sandbox-unavailable': 'sandbox',
   'ledger-unchecked': 'arbitration',
   'ledger-rolled-back': 'arbitration',
   'self-approval': 'approval',

@@ -6,6 +6,7 @@ import { requireInspectable } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
 import type { GateCore } from '../runtime/core.ts';
 import { interruptible } from '../runtime/interrupt.ts';
+import { behindBreaker } from './breaker.ts';
 import { requireAllowed } from './changes.ts';
 import { dryRun, isDryRun, refuseOwnMarker, requireOpen } from './dry-run.ts';
 import { applyToCopy, effectOf, requireNamedAllowed } from './shadow.ts';
@@ -77,11 +78,13 @@ export async function rehearse(
   let basis: Json;
   let after: Pick<State, 'value' | 'bytes'>;
   if (isDryRun(intent, sandbox)) {
-    ({ before, after, basis } = await dryRun(core, rehearsal, deadline, onRead));
+    ({ before, after, basis } = await behindBreaker(rehearsal, () =>
+      dryRun(core, rehearsal, deadline, onRead),
+    ));
     watched(intent, false, before.bytes, () => requireNamedAllowed(intent, before.value, sandbox));
     requireAllowed(before.value, after.value, sandbox, { isWhole: true });
   } else {
-    before = await readState(core.secrets, rehearsal, deadline);
+    before = await behindBreaker(rehearsal, () => readState(core.secrets, rehearsal, deadline));
     basis = before.value;
     onRead(basis);
     const effect = effectOf(intent);

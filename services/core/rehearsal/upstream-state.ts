@@ -88,8 +88,10 @@ export function stateIn(sent: Sent): State | undefined {
   }
 }
 
+/** The target gave no answer at all. */
+export class Silence extends Refusal {}
+
 export function failureOf(sent: Sent): Refusal {
-  return new Refusal(
-    'timedOut' in sent && sent.timedOut ? 'rehearsal-timeout' : 'rehearsal-failed',
-  );
+  if (!('timedOut' in sent)) return new Refusal('rehearsal-failed');
+  return new Silence(sent.timedOut ? 'rehearsal-timeout' : 'rehearsal-failed');
 }

@@ -2,7 +2,7 @@ import type { Secrets } from '../config/secrets.ts';
 import { Database } from '../store/database.ts';
 import { Journal } from '../store/journal.ts';
 import type { Keyring } from '../store/keyring.ts';
-import { Signals } from '../store/signals.ts';
+import { requireSignals, Signals } from '../store/signals.ts';
 import { Snapshots } from '../store/snapshots.ts';
 
 /** What every service in a process shares. */
@@ -25,6 +25,7 @@ export async function openCore(
   keyring: Keyring,
   stopping: AbortSignal,
 ): Promise<Core> {
+  await requireSignals(url);
   const database = new Database(url);
   const signals = new Signals(url, stopping);
   const snapshots = await Snapshots.follow(database, signals, stopping);

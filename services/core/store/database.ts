@@ -8,6 +8,7 @@ import type { Tables } from './tables.ts';
 /** The longest wait for Postgres. With it, a caller hears of an outage within five seconds. */
 export const DATABASE_TIMEOUT_MS = 4000;
 const POOL_SIZE = 8;
+const LIMIT_IDLING = `set idle_in_transaction_session_timeout = ${DATABASE_TIMEOUT_MS}`;
 
 export type Sql = Kysely<Tables>;
 type Work<T> = (sql: Sql, pool: pg.Pool) => Promise<T>;
@@ -24,8 +25,6 @@ export function connectionOptions(url: string): pg.PoolConfig {
     connectionString: url,
     application_name: 'norngate',
     connectionTimeoutMillis: DATABASE_TIMEOUT_MS,
-    // A frozen process must not keep its locks.
-    idle_in_transaction_session_timeout: DATABASE_TIMEOUT_MS,
   };
 }
 
@@ -39,6 +38,8 @@ export class Database {
     const pool = new pg.Pool({
       ...connectionOptions(url),
       max: POOL_SIZE,
+      // A frozen process must not keep its locks. PgBouncer would refuse this as a startup parameter.
+      onConnect: ((client) => client.query(LIMIT_IDLING)) as (client: pg.ClientBase) => unknown,
       idleTimeoutMillis: 60_000,
     });
     const sql = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });

@@ -26,11 +26,16 @@ export async function withConnection<T>(url: string, work: (db: Sql) => Promise<
 async function requireSuitable(db: Sql): Promise<void> {
   const { rows } = await sql<{ name: string; setting: string }>`
     select name, setting from pg_settings
-    where name in ('server_version_num', 'server_encoding', 'fsync', 'synchronous_commit')`
+    where name in ('server_version_num', 'server_encoding', 'fsync', 'synchronous_commit', 'synchronous_standby_names')`
     .execute(db)
     .catch((error: Error) => {
       throw new UsageError(`Cannot reach Postgres: ${error.message}`);
     });
+  const settings = new Map(rows.map(({ name, setting }) => [name, setting]));
+  if (settings.get('synchronous_commit') === 'local' && settings.get('synchronous_standby_names'))
+    throw new UsageError(
+      'Postgres has synchronous_commit = local, so a failover can lose records. Turn it on.',
+    );
   for (const { name, setting } of rows) {
     if (setting === 'off')
       throw new UsageError(`Postgres has ${name} off, so it can lose records. Turn it on.`);
@@ -38,7 +43,7 @@ async function requireSuitable(db: Sql): Promise<void> {
     if (name === 'server_encoding' && !['UTF8', 'SQL_ASCII'].includes(setting)) {
       throw new UsageError(`This database's encoding is ${setting}. Create one in UTF8.`);
     }
-    if (Number(setting) < OLDEST_POSTGRES * 10_000) {
+    if (name === 'server_version_num' && Number(setting) < OLDEST_POSTGRES * 10_000) {
       throw new UsageError(`This Postgres is too old: NornGate needs ${OLDEST_POSTGRES} or later.`);
     }
   }

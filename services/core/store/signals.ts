@@ -1,11 +1,38 @@
+import { once } from 'node:events';
 import pg from 'pg';
 import { repeat } from '../runtime/repeat.ts';
+import { UsageError } from '../runtime/usage-error.ts';
 import { connectionOptions, DATABASE_TIMEOUT_MS } from './database.ts';
 
 const HEARTBEAT_MS = 1000;
 
 export const LEDGER_CHECKED = 'ledger-checked';
 export const RECEIPT_WANTED = 'receipt-wanted';
+
+/** A pooler that shares connections between transactions swallows signals, and waits would never end early. */
+export async function requireSignals(url: string): Promise<void> {
+  const [listener, sender] = [
+    new pg.Client(connectionOptions(url)),
+    new pg.Client(connectionOptions(url)),
+  ];
+  try {
+    await Promise.all([listener.connect(), sender.connect()]);
+    await listener.query('listen norngate_probe');
+    const heard = once(listener, 'notification', {
+      signal: AbortSignal.timeout(DATABASE_TIMEOUT_MS),
+    });
+    await Promise.all([heard, sender.query('notify norngate_probe')]);
+  } catch (error) {
+    if ((error as Error).name !== 'AbortError')
+      throw new UsageError(`Cannot use Postgres: ${(error as Error).message}`);
+    throw new UsageError(
+      'LISTEN hears nothing on this connection, as behind PgBouncer in transaction mode. ' +
+        'NORNGATE_DATABASE_URL (or DATABASE_URL) must bypass the pooler, or name a pool in session mode.',
+    );
+  } finally {
+    await Promise.all([listener.end(), sender.end()]);
+  }
+}
 
 /** Wakes waiting requests when a move on any replica names what they wait for. */
 export class Signals {
