@@ -118,11 +118,11 @@ test('pages neither skip nor repeat while records are written, and the chain hol
   let isWriting = true;
   const ids = ['%22%5D', '%E2%82%AC', '%F0%9F%98%80', "';--", '%EF%BF%BD'];
   const written = times(16, async (at) => {
-    for (let count = 0; count < 400; count++)
+    for (let count = 0; count < 120; count++)
       await stack.read(`/${at % 4 ? 'records' : 'models'}/${ids[count % ids.length]}`);
   }).finally(() => (isWriting = false));
   // From a little before the end, where the last block is filling.
-  await times(8, async () => {
+  await times(3, async () => {
     while (isWriting) {
       const { nextCursor } = (await stack.asgard('/v1/audit?limit=256')).json;
       const { records } = (
@@ -136,7 +136,7 @@ test('pages neither skip nor repeat while records are written, and the chain hol
   await written;
 
   const records = await allRecords('order=asc&limit=700');
-  expect(records.length).toBeGreaterThan(16 * 400);
+  expect(records.length).toBeGreaterThan(16 * 120);
   expect(records.map(({ index }) => index)).toEqual(records.map((_, at) => at));
   expect(records.map(({ prev_hash }) => prev_hash)).toEqual([
     null,

@@ -1,4 +1,5 @@
 import type { Grant } from '../core/envoy/admission.ts';
+import { PAYLOAD } from '../core/ledger/payload.ts';
 import { passGate, type Trail } from '../core/ledger/record.ts';
 import type { Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
@@ -78,6 +79,10 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
       return { kind: 'passed', replayOnly: true };
     case 'denied':
       throw new Refusal('denied-by-approver', { approvalId: found.id });
+    case 'erased':
+      // Its record would bring the request's bytes back.
+      trail[PAYLOAD] = undefined;
+      throw new Refusal('approval-expired', { approvalId: joined });
     case 'expired':
       throw new Refusal('approval-expired', { approvalId: joined });
     case 'used':

@@ -6,6 +6,7 @@ import { checkWrite } from '../core/rehearsal/rehearse.ts';
 import { requireInspectable } from '../core/request/body.ts';
 import { approvedHeaders, type Intent } from '../core/request/intent.ts';
 import { readable } from '../core/request/readable.ts';
+import { withholdInHeaders, withholdInQuery } from '../core/request/withhold.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import { sealPayload, type ApprovalPayload } from '../core/store/approval-payload.ts';
@@ -68,8 +69,8 @@ function shownRequest(intent: Intent): ApprovalPayload['request'] {
   return {
     method,
     path: intent.path,
-    query: intent.query,
-    headers: Object.fromEntries(approvedHeaders(intent)),
+    query: withholdInQuery(`?${intent.query}`).slice(1),
+    headers: Object.fromEntries(withholdInHeaders(approvedHeaders(intent))),
     ...readable(body),
   };
 }

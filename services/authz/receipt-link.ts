@@ -11,6 +11,8 @@ import { checkShape, identify } from './g0-ingress.ts';
 
 const RECEIPT_PATH = /^\/v1\/receipts\/(out_[0-9a-f]{32})$/;
 const SIGN_WITHIN_MS = 3000;
+/** Each costs Asgard a search, even for a made-up id, so a caller may wait for only about 120. */
+const ROOM_FOR_SEARCH = 256 * 1024;
 
 export function linkedReceipt({ method, target }: Check['request']): string | undefined {
   return method === 'GET' ? RECEIPT_PATH.exec(target)?.[1] : undefined;
@@ -31,9 +33,9 @@ export async function serveReceipt(
   trail.action = 'receipt.get';
   trail.resource = `receipt:${outcomeId}`;
 
-  const giveRoomBack = authz.errands.take(caller.name, 0);
+  const giveRoomBack = authz.errands.take(caller.name, ROOM_FOR_SEARCH);
   if (!giveRoomBack) throw new Refusal('overloaded');
-  const receipt = await receiptOf(authz, check, outcomeId).finally(giveRoomBack);
+  const receipt = await receiptOf(authz, outcomeId).finally(giveRoomBack);
   if (receipt?.principal !== caller.name || receipt.tenant !== caller.tenant)
     throw new Refusal('not-found');
   await authz.journal.record(
@@ -48,7 +50,7 @@ export async function serveReceipt(
 
 async function receiptOf(
   { database, signals }: Authz,
-  { presence }: Check,
+
   outcomeId: string,
 ): Promise<Receipt | undefined> {
   const issued = (): Promise<Receipt | undefined> =>
@@ -61,7 +63,8 @@ async function receiptOf(
         select pg_notify('norngate', ${RECEIPT_WANTED})`.execute(db),
   );
   let isAnswered = false;
-  await signals.until(outcomeId, SIGN_WITHIN_MS, presence.signal, async () => {
+  // Also for a caller that has left, or it could ask for any number.
+  await signals.until(outcomeId, SIGN_WITHIN_MS, new AbortController().signal, async () => {
     const waiting = await database.run((db) =>
       db.selectFrom('wanted_receipts').selectAll().where('outcome_id', '=', outcomeId).execute(),
     );

@@ -15,8 +15,10 @@ beforeAll(async () => {
   const issuer = await startIssuer();
   token = await issuer.sign({ groups: ['bots'], team: 'blue' });
   stack = await startStack({
-    realm: { tenants: ['acme', 'globex'] },
-    resources: [{ type: 'account', path: '/accounts/{id}', sandbox: { mode: 'shadow' } }],
+    realm: { tenants: ['acme', 'globex'], forwardHeaders: ['x-api-key'] },
+    resources: [
+      { type: 'account', path: '/accounts/{id}', query: ['sig'], sandbox: { mode: 'shadow' } },
+    ],
     rules: [
       allow('account', {
         approval: {
@@ -132,13 +134,23 @@ test('no credential is in the database, even for the keyring, or in a log', asyn
     'x-api-key': 'own-key',
     'x-auth-token': 'own-token',
     'x-plain': 'visible-header',
+    'x-access-key': 'own-access',
+    referer: 'https://app.example/?jwt=own-jwt',
+    'x-copy': `Bearer ${keyOf('huginn')}`,
   };
-  const read = await stack.read('/records/1?access_token=own-query&page=2', { headers });
-  await stack.write('/records/1', {}, { headers, as: { token } });
+  const read = await stack.read('/records/1?access%5Ftoken=own-query&author=bob', { headers });
+  await stack.write('/records/1', {}, { headers });
+  await stack.write('/records/1', {}, { as: { token } });
+  const asked = await stack.write(
+    '/accounts/1?sig=own-sig',
+    { big: 1 },
+    { method: 'PATCH', headers: { ...headers, prefer: 'wait=0' } },
+  );
+  expect(asked.status).toBe(408);
   await stack.read('/records/1', { as: { token: 'wrong-key' } });
   expect((await payloadOf(read)).json.request).toMatchObject({
-    target: '/records/1?access_token=&page=2',
-    withheld: ['x-api-key', 'x-auth-token', 'access_token'],
+    target: '/records/1?access%5Ftoken=(withheld)&author=bob',
+    withheld: ['x-api-key', 'x-auth-token', 'x-access-key', 'referer', 'access_token'],
   });
   const all = await everything();
   expect(all).toContain('visible-header');
@@ -204,6 +216,21 @@ test('an erasure leaves none of the subject, a ledger that holds, and a retry th
   expect(records.slice(1).map(({ prev_hash: hash }) => hash)).toEqual(
     records.slice(0, -1).map(leafHash),
   );
+});
+
+test('a request that is held during an erasure does not store its subject again', async () => {
+  const body = { big: 'held-body' };
+  const held = stack.write('/accounts/held', body, { method: 'PATCH' });
+  await stack.pending(body);
+  await erase('account:held');
+  expectProblem(await held, 408, 'approval-expired');
+  expect(await everything()).not.toContain('held-body');
+});
+
+test('a path too long for a record is refused', async () => {
+  const refused = await stack.read(`/records/${'x'.repeat(4096)}`);
+  expectProblem(refused, 413, 'path-too-long');
+  expect(await stack.recordsOf(refused)).toMatchObject([{ resource: null }]);
 });
 
 test('one request can be erased by its id', async () => {

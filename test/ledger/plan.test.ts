@@ -154,4 +154,14 @@ test('what was erased or withheld is counted, not guessed', async () => {
   await stack.operate('subject.erase', { subject: 'refund', approval: true });
   const result = await plan({ rules: [deny('sessions', '"x-session" in request.headers')] });
   expect(result).toMatchObject({ unjudged: 7, unjudgedBy: { erased: 6, withheld: 1 } });
+
+  const byName = await plan({
+    rules: [deny('names', 'request.headers.exists(h, h.startsWith("x-sess"))')],
+  });
+  expect(byName.flips).toContainEqual(
+    expect.objectContaining({ count: 1, to: expect.objectContaining({ rule: 'names' }) }),
+  );
+  await stack.read('/records/secretive?filter%5Btoken%5D=a');
+  const byValue = await plan({ rules: [deny('values', '"filter[token]" in request.query')] });
+  expect(byValue).toMatchObject({ flipped: result.flipped, unjudgedBy: { withheld: 1 } });
 });

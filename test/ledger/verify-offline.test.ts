@@ -113,6 +113,10 @@ test('files verify as an editor saves them', async () => {
   const saved = (clean) => `\ufeff${clean.trimEnd().replaceAll('\n', '\r\n\r\n')}`;
   const files = { keys: saved(JSON.stringify({ keys }, null, 2)), since: saved(note) };
   expect(await verify(saved(text), files)).toMatchObject({ ...says(0, 'The 200 '), stderr: '' });
+  expect(await verify(Buffer.from(saved(text), 'utf16le'))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('UTF-16'),
+  });
 });
 
 test('an endless line and bytes that are not UTF-8 are bad records', async () => {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readPayload, type StoredPayload } from '../../core/ledger/payload.ts';
 import type { LedgerRecord } from '../../core/ledger/record.ts';
 import type { Core } from '../../core/runtime/core.ts';
@@ -6,6 +7,7 @@ import { readScattered } from './records.ts';
 
 /** Small, so that other calls get their turn in between. */
 const AT_A_TIME = { sealedBytes: 64 * 1024, records: 1000 };
+const TURN_MS = 10;
 
 export interface RecordedRequest {
   readonly record: LedgerRecord;
@@ -18,6 +20,7 @@ export async function* recordedRequests(core: Core, from?: Date): AsyncGenerator
   const since = from?.toISOString() ?? '';
   // A held request is recorded when it is asked about, and again when it is let go.
   const held = new Set<string>();
+  let pauseAt = 0;
   for (let upTo = Number.MAX_SAFE_INTEGER; ;) {
     const rows = await rowsUpTo(core, upTo, AT_A_TIME.sealedBytes);
     const last = rows.at(-1);
@@ -41,6 +44,10 @@ export async function* recordedRequests(core: Core, from?: Date): AsyncGenerator
       for (const record of recent.toSorted((a, b) => b.index - a.index)) {
         if (held.delete(record.requestId)) continue;
         if (record.approvalId && record.kind !== 'approval') held.add(record.requestId);
+        if (performance.now() > pauseAt) {
+          await nextTurn();
+          pauseAt = performance.now() + TURN_MS;
+        }
         const payload = payloads.get(record.index);
         yield { record, payload: payload?.kind === 'request' ? payload : undefined };
       }

@@ -73,7 +73,9 @@ export class Witness {
       return this.#stopWrites(saved.checkpoint, acknowledgements.length);
 
     if (isExcused || checkpoint.size > saved.checkpoint.size) {
-      const next = { v: 1 as const, checkpoint, acknowledgements };
+      // A restore takes acknowledgements away, and another could bring one back as if it were new.
+      const seen = new Set([...(saved?.acknowledgements ?? []), ...acknowledgements]);
+      const next = { v: 1 as const, checkpoint, acknowledgements: [...seen] };
       replaceFile(this.#file, `${JSON.stringify(next)}\n`);
       this.#saved = next;
     }

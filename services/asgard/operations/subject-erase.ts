@@ -19,14 +19,18 @@ export const subjectErase = defineOperation({
   safety: 'destructive',
   roles: ['norngate:editor', 'norngate:admin'],
   input: z.strictObject({
-    subject: z.string().min(1).describe('A resource as records name it, or a request id'),
+    subject: z
+      .string()
+      .min(1)
+      .refine((text) => !/^(rec|out|apr)_[0-9a-f]{32}$/.test(text), 'give its request id')
+      .describe('A resource as records name it, or a request id'),
     approval,
   }),
   async run(asgard, { subject }, { caller, trail }) {
     const tenant = isAdmin(caller) ? undefined : caller.tenant;
     // Before anything goes, so that an erasure which breaks off has left its record too.
     await asgard.journal.record(
-      controlEntry({ ...trail, resource: `subject:${subject}` }, 'erasing'),
+      controlEntry({ ...trail, tenant: tenant ?? null, resource: `subject:${subject}` }, 'erasing'),
     );
     await asgard.drain();
 

@@ -8,7 +8,14 @@ const NEWLINE = 0x0a;
 
 /** Trimming also drops a byte order mark. */
 export function readText(file: string): string {
-  return readFileSync(file, 'utf8').trim();
+  return requireNotUtf16(readFileSync(file), file).toString().trim();
+}
+
+/** Windows PowerShell's ">" writes it, and an honest file must not pass for a tampered one. */
+function requireNotUtf16(bytes: Buffer, name: string): Buffer {
+  if (bytes[0] === 0xff || bytes[0] === 0xfe)
+    throw new UsageError(`${name} is in UTF-16. Save it as UTF-8.`);
+  return bytes;
 }
 
 /** `call` is the one whose body the file should be. */
@@ -36,8 +43,11 @@ export function readNote(file: string): string {
  */
 export async function* linesOf(chunks: AsyncIterable<Buffer | string>): AsyncGenerator<Buffer[]> {
   let rest: Buffer = Buffer.alloc(0);
+  let isFirst = true;
   for await (const chunk of chunks) {
     const bytes = Buffer.concat([rest, typeof chunk === 'string' ? Buffer.from(chunk) : chunk]);
+    if (isFirst) requireNotUtf16(bytes, 'The export');
+    isFirst = false;
     const lines: Buffer[] = [];
     let start = 0;
     for (let end; (end = bytes.indexOf(NEWLINE, start)) !== -1; start = end + 1)

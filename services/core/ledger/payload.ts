@@ -2,15 +2,13 @@
 // its entry, and is stored apart and sealed: a line of JSON, and then a body's bytes.
 import type { Principal } from '../identity/caller.ts';
 import type { Header } from '../request/answer.ts';
-import { CREDENTIAL_HEADERS } from '../request/headers.ts';
+import { withoutCredentials } from '../request/headers.ts';
 import type { GatedRequest } from '../request/intent.ts';
+import { withholdInHeaders, withholdInQuery } from '../request/withhold.ts';
 import type { Trail } from './record.ts';
 
 /** A symbol, so that no JSON of a trail or an entry holds a payload. */
 export const PAYLOAD = Symbol('payload');
-
-/** A caller may bring a credential of its own for the upstream, under any such name. */
-const SECRET_NAME = /auth|token|secret|passw|session|signature|api.?key|private|credential/i;
 
 /** All that G1 judged by, but for the configuration. */
 export interface RequestPayload extends Omit<GatedRequest, 'headers' | 'body'> {
@@ -69,19 +67,11 @@ export function attachRequest(
   trail[PAYLOAD] = {
     encode() {
       const withheld: string[] = [];
-      const withhold = (name: string): boolean => SECRET_NAME.test(name) && withheld.push(name) > 0;
-      const headers = [...request.headers].filter(
-        ([name]) =>
-          !name.startsWith(':') &&
-          !CREDENTIAL_HEADERS.has(name) &&
-          name !== credentialHeader &&
-          !withhold(name),
+      const headers = withholdInHeaders(
+        withoutCredentials(request.headers, credentialHeader),
+        withheld,
       );
-      const target = request.target.replace(/\?.*/, (query) =>
-        query.replaceAll(/(?<=[?&])([^&=?]*)=[^&]*/g, (pair, name: string) =>
-          withhold(name) ? `${name}=` : pair,
-        ),
-      );
+      const target = withholdInQuery(request.target, withheld);
       const { method, authority, ip, time, body } = request;
       return [
         lineOf({

@@ -4,9 +4,10 @@ import { HugeNumber, isJsonArray, isJsonObject, type Json } from '../json/json.t
 import { foldCase, readStrictJson } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { requireInspectable } from '../request/body.ts';
-import { CREDENTIAL_HEADERS, plainHost } from '../request/headers.ts';
+import { plainHost, withoutCredentials } from '../request/headers.ts';
 import type { Intent } from '../request/intent.ts';
 import { parseQuery } from '../request/target.ts';
+import { WITHHELD } from '../request/withhold.ts';
 import type { Condition, Facts } from './condition.ts';
 
 /**
@@ -28,7 +29,7 @@ export class RequestFacts {
     const { request } = facts;
     if (condition.readsBody && !request.has('body')) request.set('body', bodyFact(intent));
     if (condition.readsQuery && !request.has('query'))
-      request.set('query', parseQuery(intent.query));
+      request.set('query', new TextMap(parseQuery(intent.query)));
     return facts;
   }
 }
@@ -73,12 +74,7 @@ function principalFact(caller: Principal): object {
 
 /** The caller's headers, without any that may be a credential. */
 export function harmlessHeaders({ request, realm }: Intent): Map<string, string> {
-  const headers = new HeaderMap();
-  for (const [name, value] of request.headers) {
-    const isCredential = CREDENTIAL_HEADERS.has(name) || name === realm.credential?.header;
-    if (!isCredential && !name.startsWith(':')) headers.set(name, value);
-  }
-  return headers;
+  return new HeaderMap(withoutCredentials(request.headers, realm.credential?.header));
 }
 
 function bodyFact(intent: Intent): unknown {
@@ -102,8 +98,17 @@ class JsonMap extends Map<string, unknown> {
   }
 }
 
+/** So that a recorded request is never judged by what stands in for a value. */
+class TextMap extends Map<string, string> {
+  override get(key: string): string | undefined {
+    const value = super.get(key);
+    if (value === WITHHELD) throw new Error(`the value of "${key}" is ${WITHHELD}`);
+    return value;
+  }
+}
+
 /** A deny rule on "X-Force" must not miss the header for its capitals. */
-class HeaderMap extends Map<string, string> {
+class HeaderMap extends TextMap {
   override get(key: unknown): string | undefined {
     return super.get(typeof key === 'string' ? key.toLowerCase() : (key as string));
   }

@@ -7,7 +7,7 @@ import type { RequestPayload } from '../ledger/payload.ts';
 import { newTrail, type LedgerRecord } from '../ledger/record.ts';
 import { CAUSES, type ProblemType, type Reason } from '../problems/catalogue.ts';
 import { Refusal } from '../problems/refusal.ts';
-import type { Intent } from '../request/intent.ts';
+import { WITHHELD } from '../request/withhold.ts';
 import { evaluateRules } from './evaluate.ts';
 import type { VERDICTS } from './explain.ts';
 import { locate } from './locate.ts';
@@ -57,11 +57,11 @@ export function rejudge(
       callerOf(snapshot, record, payload),
       newTrail(snapshot.hash),
     );
-    if (payload.withheld.some((name) => isNamedByARule(intent, name))) return 'withheld';
     const { rule, requirements } = evaluateRules(intent);
     return { verdict: requirements.length > 0 ? 'approval' : 'allow', rule, reason: null };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
+    if (payload.withheld.length > 0 && String(error.cause).includes(WITHHELD)) return 'withheld';
     if (!JUDGEMENTS.includes(error.type)) return 'too-slow';
     return { verdict: 'deny', rule: error.options.rule ?? null, reason: error.reason };
   }
@@ -82,11 +82,4 @@ function callerOf(
       : issuer && principalOfClaims(issuer, Buffer.from(claims));
   if (!caller) throw new Refusal('credential-invalid');
   return caller;
-}
-
-function isNamedByARule(intent: Intent, name: string): boolean {
-  return intent.snapshot.ruleIndex
-    .select(intent)
-    .flatMap(({ when, approval, limit }) => [when, approval?.standing, limit?.sum])
-    .some((condition) => condition?.source.toLowerCase().includes(name.toLowerCase()));
 }

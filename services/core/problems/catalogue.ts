@@ -137,6 +137,7 @@ export const PROBLEMS = {
     gate: 'ingress',
     reasons: {
       'body-too-large': 'The body is over the size limit. Send less.',
+      'path-too-long': 'Send a path of at most 4,096 characters, not counting its query.',
       'headers-too-large': 'Send at most 100 headers, of 60 KiB with the path.',
     },
   },

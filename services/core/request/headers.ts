@@ -22,6 +22,21 @@ export const CREDENTIAL_HEADERS: ReadonlySet<string> = new Set([
   'cookie',
 ]);
 
+/** The headers without the pseudo-headers, the credentials, and any copy of the caller's own. */
+export function* withoutCredentials(
+  headers: RequestHeaders,
+  realmsHeader: string | undefined,
+): Generator<Header> {
+  const bearer =
+    (headers.get('authorization') ?? headers.get('token'))?.split(' ').at(-1) || undefined;
+  for (const header of headers) {
+    const [name, value] = header;
+    const isCopy = bearer !== undefined && (value === bearer || value.endsWith(` ${bearer}`));
+    if (!isCopy && !CREDENTIAL_HEADERS.has(name) && name !== realmsHeader && !name.startsWith(':'))
+      yield header;
+  }
+}
+
 /** These describe one connection, not the message. */
 export const FRAMING_HEADERS: ReadonlySet<string> = new Set([
   'connection',

@@ -11,6 +11,8 @@ export interface Target {
   readonly query: string;
 }
 
+/** A resource's id is kept in its records for good. */
+const MAX_PATH_LENGTH = 4096;
 /** Printable ASCII but "#". Servers disagree on what any other byte means. */
 const PLAIN_TARGET = /^\/[!"$-~]*$/;
 /**
@@ -24,6 +26,7 @@ export function parseTarget(target: string): Target {
   if (!PLAIN_TARGET.test(target)) throw new Refusal('path-ambiguous');
   const queryAt = target.indexOf('?');
   const path = queryAt === -1 ? target : target.slice(0, queryAt);
+  if (path.length > MAX_PATH_LENGTH) throw new Refusal('path-too-long');
   if (path.includes('//') || path.includes(';')) throw new Refusal('path-ambiguous');
   return {
     segments: path.slice(1).split('/').map(parseSegment),

@@ -79,7 +79,13 @@ export interface Moves {
     result:
       | {
           readonly state:
-            'none' | 'key-taken' | 'expired' | 'used' | 'budget-exhausted' | 'too-many-pending';
+            | 'none'
+            | 'key-taken'
+            | 'erased'
+            | 'expired'
+            | 'used'
+            | 'budget-exhausted'
+            | 'too-many-pending';
         }
       | { readonly state: 'pending' | 'denied'; readonly id: string; readonly expiresInMs: number }
       | {

@@ -10,6 +10,8 @@ declare
 begin
   if exists (select from write_keys where key = move->>'key') then
     return '{"state": "key-taken"}';
+  elsif exists (select from approvals where id = move->>'joined' and sealed_payload is null) then
+    return '{"state": "erased"}';
   end if;
 
   select * into latest from approvals

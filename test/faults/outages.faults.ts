@@ -1,11 +1,12 @@
-import { connect, createServer } from 'node:net';
 import { afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
+import { startCluster } from '../support/cluster.ts';
 import { allow } from '../support/config.ts';
+import { startCable } from '../support/database.ts';
 import { expectProblem } from '../support/http.ts';
 import { isAlive } from '../support/processes.ts';
-import { client, envoyStat, startStack } from '../support/stack.ts';
-import { listen } from '../support/upstream.ts';
-import { latch, times, until } from '../support/wait.ts';
+import { envoyStat, startStack } from '../support/stack.ts';
+
+import { failuresOf, latch, times, traffic, until } from '../support/wait.ts';
 
 // Envoy's own timeouts come to minutes here, so an answer within a test's time is the gates' doing.
 const parts = {
@@ -18,7 +19,8 @@ let stack, upstream;
 beforeAll(async () => {
   stack = await startStack({
     ...parts,
-    rules: [allow('refund', { approval: { approvers: ['finance'] } })],
+    resources: [{ type: 'meshed', path: '/meshed/{id}', delivery: 'envoy' }],
+    rules: [allow('refund', { approval: { approvers: ['finance'] } }), allow('meshed')],
   });
   ({ upstream } = stack);
 });
@@ -150,48 +152,30 @@ test('SIGTERM lets a write finish, and sends a held request away with its approv
   await until(() => !draining.some(isAlive));
 });
 
-test('SIGTERM to one of two gates fails no request', async () => {
-  const [leaving] = stack.info().pids.gate;
-  const statuses = new Set();
-  const writers = times(4, async (at) => {
-    while (isAlive(leaving)) statuses.add((await stack.write(`/records/rolling-${at}`, {})).status);
-  });
-  process.kill(leaving, 'SIGTERM');
-  await writers;
-  expect(statuses).toEqual(new Set([200]));
+test('a rolling restart under load fails no request, and leaves no outcome unknown', async () => {
+  const unknowns = async () => (await stack.asgard('/v1/outcomes?status=unknown')).json.outcomes;
+  const before = await unknowns();
+  const paths = ['/records/rolling', '/meshed/rolling'];
+  // So that writes are running and waiting whenever a gate is told to go.
+  for (const path of paths) upstream.on(path, (response) => setTimeout(() => response.end(), 20));
+  const load = traffic(16, (at) =>
+    at < 4 ? stack.read('/records/1') : stack.write(paths[at % 2] + (at < 10 ? '' : at), {}),
+  );
+  for (const leaving of stack.info().pids.gate) {
+    await load.more(100);
+    process.kill(leaving, 'SIGTERM');
+    await until(() => !isAlive(leaving));
+    await untilHealthy(2);
+  }
+  await load.more(100);
+  expect(failuresOf(await load.stop())).toEqual([]);
+  expect(await unknowns()).toEqual(before);
 });
 
-/** A second stack, whose way to its database (given by DATABASE_URL) can be cut. */
-async function stackBehindCable() {
-  await stack.sql(`create database cable`);
-  const url = new URL(stack.info().databaseUrl);
-  const port = Number(url.port);
-  const sockets = new Set();
-  let isCut = false;
-  const cable = createServer((near) => {
-    const far = connect(port, '127.0.0.1');
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(from);
-      from
-        .on('data', (bytes) => to.write(bytes))
-        .on('error', () => {})
-        .on('close', () => to.end());
-      if (isCut) from.pause();
-    }
-  });
-  Object.assign(url, { port: await listen(cable), pathname: '/cable' });
-  const setCut = (value) => {
-    isCut = value;
-    for (const socket of sockets) socket[value ? 'pause' : 'resume']();
-  };
-  return { cut: await startStack({ ...parts, env: { DATABASE_URL: url.href } }), setCut };
-}
-
 test('cut off from Postgres, before a write and in the middle of one', async () => {
-  const { cut, setCut } = await stackBehindCable();
+  const database = await startCluster();
+  const { url, setCut } = await startCable(database.url);
+  const cut = await startStack({ ...parts, env: { DATABASE_URL: url } });
   expect(cut.info().pids.postgres).toEqual([]);
   await times(4, () => cut.write('/records/warm', {}));
   setCut(true);
@@ -207,7 +191,6 @@ test('cut off from Postgres, before a write and in the middle of one', async () 
   const write = () => cut.write('/records/middle', {}, { key: 'middle' });
   expectProblem(await write(), 503, 'database-unavailable');
   // Past the lease, so that recovery would call it unknown if it came first.
-  const database = client({ databaseUrl: stack.info().databaseUrl.replace(/postgres$/, 'cable') });
   await until(
     async () => (await database.sql('select from write_keys where deadline < now()')).length,
   );

@@ -16,6 +16,11 @@ test('after a restore, writes stop until an admin acknowledges it, and an audito
     meanwhile();
     stack = await up(['--config', config], { state });
   };
+  const restore = (name) =>
+    restart(() => {
+      rmSync(data, { recursive: true });
+      execFileSync('cp', ['-a', join(folder, name), data]);
+    });
   const write = (key) => stack.write(`/records/${key}`, {}, { key });
   const kept = await write('kept');
   await restart(() => execFileSync('cp', ['-a', data, join(folder, 'backup')]));
@@ -25,10 +30,7 @@ test('after a restore, writes stop until an admin acknowledges it, and an audito
     norngate(['audit', 'verify', '--since', join(folder, 'since'), '--state-dir', state]);
   expect((await verify()).status).toBe(0);
 
-  await restart(() => {
-    rmSync(data, { recursive: true });
-    execFileSync('cp', ['-a', join(folder, 'backup'), data]);
-  });
+  await restore('backup');
   expectProblem(await write('lost'), 503, 'ledger-rolled-back');
   expect((await write('kept')).outcomeId).toBe(kept.outcomeId);
   // Reads go on, and soon make the ledger longer than it was.
@@ -48,6 +50,15 @@ test('after a restore, writes stop until an admin acknowledges it, and an audito
     'rolled-back',
     'acknowledged',
   ]);
+
+  // Backups from before and after an acknowledgement, restored in turn.
+  await restart(() => execFileSync('cp', ['-a', data, join(folder, 'acknowledged')]));
+  await restore('backup');
+  await stack.operate('ledger.acknowledge');
+  expect((await write('third')).status).toBe(200);
+  await restore('acknowledged');
+  expectProblem(await write('third'), 503, 'ledger-rolled-back');
+  await stack.operate('ledger.acknowledge');
 
   // From inside, a restart looks like a restore.
   const { asgard, postgres } = stack.info().pids;
