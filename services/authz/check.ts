@@ -11,8 +11,10 @@ import type { Presence } from '../core/runtime/presence.ts';
 import type { Backlog } from './backlog.ts';
 import type { Holds } from './holds.ts';
 import type { RateLimiter } from './rate-limiter.ts';
+import type { Turnstile } from './turnstile.ts';
 
 export interface Authz extends GateCore {
+  readonly turnstile: Turnstile;
   readonly tokens: Tokens;
   readonly rateLimiter: RateLimiter;
   readonly holds: Holds;
@@ -48,4 +50,8 @@ export type Ruling =
       readonly setHeaders: readonly Header[];
       readonly removeHeaders: readonly string[];
     }
-  | { readonly kind: 'admit-write'; readonly metadata: Strings };
+  | {
+      readonly kind: 'admit-write';
+      readonly metadata: Strings;
+      readonly removeHeaders: readonly string[];
+    };

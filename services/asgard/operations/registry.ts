@@ -7,6 +7,7 @@ import { ledgerVerify } from './ledger-verify.ts';
 import type { Operation } from './operation.ts';
 import { operatorIdentity } from './operator-identity.ts';
 import { organizationInspect } from './organization-inspect.ts';
+import { outcomeResolve } from './outcome-resolve.ts';
 import { policyExplain } from './policy-explain.ts';
 import { principalResume } from './principal-resume.ts';
 import { principalSuspend } from './principal-suspend.ts';
@@ -33,6 +34,7 @@ export const OPERATIONS: readonly Operation[] = [
   ledgerVerify,
   operatorIdentity,
   organizationInspect,
+  outcomeResolve,
   policyExplain,
   principalResume,
   principalSuspend,

@@ -74,7 +74,9 @@ export class Executions {
       const answer = await this.#call('execution_events', executionId);
       if (answer.statusCode !== 200) await jsonOf(answer);
       const parser = createParser({ onEvent });
-      for await (const text of answer.body.setEncoding('utf8')) parser.feed(text as string);
+      const utf8 = new TextDecoder();
+      for await (const bytes of answer.body as AsyncIterable<Buffer>)
+        parser.feed(utf8.decode(bytes, { stream: true }));
       if (last?.state === 'succeeded' && 'result' in last) return last;
       // An event has no room for a large result or error.
       const execution = await this.get(executionId);
