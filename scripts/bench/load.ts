@@ -35,25 +35,32 @@ export function percentile(times: readonly number[], share: number): number {
   return times.toSorted((a, b) => a - b)[Math.floor(times.length * share)] ?? NaN;
 }
 
+export function onAnswers(socket: Socket, onAnswer: (answer: string) => void): void {
+  let received = '';
+  socket.on('data', (chunk) => {
+    received += chunk.toString('latin1');
+    const headEnd = received.indexOf('\r\n\r\n');
+    const length = Number(/content-length: (\d+)/.exec(received)?.[1]);
+    if (headEnd === -1 || !(received.length >= headEnd + 4 + length)) return;
+    const answer = received;
+    received = '';
+    onAnswer(answer);
+  });
+}
+
 function exchange(
   socket: Socket,
   request: () => string,
   goesOn: (ms: number) => boolean,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
-    let received = '';
     let sentAt = 0;
     const send = (): void => {
-      received = '';
       sentAt = performance.now();
       socket.write(request(), 'latin1');
     };
     socket.on('error', reject).on('end', () => reject(new Error('the server closed a connection')));
-    socket.on('data', (chunk) => {
-      received += chunk.toString('latin1');
-      const headEnd = received.indexOf('\r\n\r\n');
-      const length = Number(/content-length: (\d+)/.exec(received)?.[1]);
-      if (headEnd === -1 || !(received.length >= headEnd + 4 + length)) return;
+    onAnswers(socket, (received) => {
       if (!received.startsWith('HTTP/1.1 200')) reject(new Error(`a request failed:\n${received}`));
       else if (goesOn(performance.now() - sentAt)) send();
       else resolve();

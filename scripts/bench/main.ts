@@ -15,7 +15,8 @@ import { cpuMicroseconds } from './cpu.ts';
 import { timeHolds } from './holds.ts';
 import { startIssuer } from './issuer.ts';
 import { Ledger } from './ledger.ts';
-import { percentile, runLoad } from './load.ts';
+import { percentile, runLoad, type Load } from './load.ts';
+import { overload, OVERLOAD_COLUMNS } from './overload.ts';
 import { scenarios, type Scenario } from './scenarios.ts';
 import { gateConfig, SPIFFE_ID, upstreamConfig } from './setup.ts';
 
@@ -29,7 +30,9 @@ const COLUMNS = [
   ...PARTS.map((part) => `${part} µs`),
 ];
 
-const { values } = parseArgs({ options: { seconds: { type: 'string', default: '4' } } });
+const { values } = parseArgs({
+  options: { seconds: { type: 'string', default: '4' }, overload: { type: 'boolean' } },
+});
 const measureMs = Number(values.seconds) * 1000;
 if (!(measureMs > 0)) throw new Error('--seconds takes a positive number');
 
@@ -61,8 +64,7 @@ await StateFolder.useTemporary(async (state) => {
         `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}. CPU is per request.\n`,
       );
       const ledger = new Ledger(info);
-      printRow(COLUMNS);
-      printRow(COLUMNS.map(() => '---'));
+
       const svid = await issueSvid(state.path(), SPIFFE_ID, state.path('svid'));
       const tls = {
         ca: readFileSync(info.ca),
@@ -70,6 +72,21 @@ await StateFolder.useTemporary(async (state) => {
         key: readFileSync(svid.key),
       };
       const all = scenarios(apiKey, issuer.tokens, tls);
+      const loadOf = (name: string): Load => ({
+        ...(all.find((scenario) => scenario.name === name) as Scenario),
+        port: Number(new URL(info.gateway).port),
+        ms: measureMs,
+      });
+      const columns = values.overload ? OVERLOAD_COLUMNS : COLUMNS;
+      printRow(columns);
+      printRow(columns.map(() => '---'));
+      if (values.overload) {
+        for (const name of ['write', 'write, rehearsed', 'read']) {
+          await runLoad(loadOf(name));
+          printRow([name, ...(await overload(loadOf(name), stack.children.gate[0]?.pid))]);
+        }
+        return;
+      }
       for (const scenario of all) {
         const port =
           scenario.records === 0
@@ -78,12 +95,7 @@ await StateFolder.useTemporary(async (state) => {
         printRow(await measure(stack, ledger, scenario, port));
       }
       say('\nHeld requests, ms:');
-      const reads = {
-        ...(all.find(({ name }) => name === 'read') as Scenario),
-        port: Number(new URL(info.gateway).port),
-        ms: measureMs,
-      };
-      printTimes(await timeHolds(info, ledger, reads, apiKey));
+      printTimes(await timeHolds(info, ledger, loadOf('read'), apiKey));
       say('\nFrom a saved file to the first request that passes by it, longest ms:');
       for (const crowd of [0, 1000, 10_000]) {
         const ms = await timeChanges(state, info, { ...setup, crowd });

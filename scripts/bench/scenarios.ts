@@ -41,6 +41,7 @@ export function scenarios(
     { name: 'read, SVID', connections: 64, records: 1, request: readWithSvid, tls },
     { name: 'write', connections: 64, records: 2, request: write('records', 100) },
     { name: 'write', connections: 1, records: 2, request: write('records', 100) },
+    { name: 'write, by Envoy', connections: 64, records: 2, request: write('meshed', 100) },
     { name: 'write, 256 KiB', connections: 64, records: 2, request: write('records', 256 * 1024) },
     { name: 'write, rehearsed', connections: 64, records: 3, request: write('accounts', 100) },
     { name: 'write, dry run', connections: 64, records: 3, request: write('apps', 100) },

@@ -52,6 +52,7 @@ export function gateConfig({
       credential: { prefix: 'Bearer ', secret: 'token' },
       resources: [
         { type: 'record', path: '/records/{id}' },
+        { type: 'meshed', path: '/meshed/{id}', delivery: 'envoy' },
         { type: 'refund', path: '/refunds/{id}' },
         { type: 'app', path: '/apps/{id}', sandbox: { mode: 'dry-run', query: { dryRun: 'All' } } },
         {

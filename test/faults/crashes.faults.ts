@@ -48,14 +48,16 @@ async function killAt({ path, trap: { move, swallow, method } }) {
       : undefined;
   if (method) upstream.on(path, caught.open, method);
   const answer = write(path);
-  await caught.opened;
+  expect(
+    await Promise.race([caught.opened.then(() => 'caught'), answer.then(({ text }) => text)]),
+  ).toBe('caught');
   const [pid] = stack.info().pids.gate;
   process.kill(pid, 'SIGKILL');
   cutOff.set(path, await answer);
   cable.tap = () => {};
   if (method) upstream.on(path, undefined, method);
   await until(() => !isAlive(pid));
-  await stack.untilFlowing();
+  await until(async () => (await stack.write('/records/flowing', {})).status === 200);
 }
 
 // All the crashes first, so that their leases run out together.

@@ -31,7 +31,7 @@ beforeAll(async () => {
 });
 
 test('commits that would not wait for the standby are refused', async () => {
-  const env = { NORNGATE_DATABASE_URL: `${primary.url}?options=-c synchronous_commit%3Dlocal` };
+  const env = { NORNGATE_DATABASE_URL: `${primary.url}?options=-c%20synchronous_commit%3Dlocal` };
   expect(await norngate(['migrate'], { env })).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('a failover can lose records'),

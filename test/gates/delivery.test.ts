@@ -26,8 +26,11 @@ beforeAll(async () => {
   stack = await startStack({
     gate: { ingress: { maxBodyBytes: 16 * MiB } },
     realm: { forwardHeaders: ['x-account'] },
-    resources,
-    rules: DELIVERIES.map((type) => allow(type)),
+    resources: [
+      ...resources,
+      { type: 'shadowed', path: '/shadowed/{id}', sandbox: { mode: 'shadow' } },
+    ],
+    rules: [...DELIVERIES, 'shadowed'].map((type) => allow(type)),
     more: [
       document('Realm', 'closed', { hosts: ['closed'], upstream: closed, resources }),
       document('Realm', 'impatient', {
@@ -232,6 +235,23 @@ test("a read that fails upstream is a problem under the record's request id", as
   expectProblem(failed, 502, 'read-failed');
   expectProblem(late, 504, 'read-timeout');
   expect([...(await stack.recordsOf(failed)), ...(await stack.recordsOf(late))]).toHaveLength(2);
+});
+
+test('a silent sandbox target is left alone until it answers again, but a refusing one is not', async () => {
+  const write = () => stack.write('/shadowed/1', {}, { method: 'PATCH' });
+  upstream.on('/shadowed/1', (response) => response.writeHead(500).end(), 'GET');
+  for (let count = 0; count < 6; count++) expectProblem(await write(), 500, 'rehearsal-failed');
+
+  upstream.on('/shadowed/1', (response) => response.destroy(), 'GET');
+  await until(async () => (await write()).status === 503);
+  const seen = upstream.seen.length;
+  const refused = await write();
+  expectProblem(refused, 503, 'sandbox-unavailable', { gate: 'sandbox' });
+  expect([refused.headers['retry-after'], upstream.seen.length]).toEqual(['2', seen]);
+  expect((await stack.write('/gate/other', {})).status).toBe(200);
+
+  upstream.on('/shadowed/1', undefined, 'GET');
+  await until(async () => (await write()).status === 200);
 });
 
 test('JSON with more arrays than 1 MiB could hold is refused', async () => {

@@ -11,7 +11,7 @@ const GO_MINOR = 26;
 const REQUIREMENTS = resolve('test/outside/requirements.txt');
 
 /** The marker comes last, so an installation that broke off is begun again. */
-async function installed(name, install) {
+export async function installed(name, install) {
   const folder = join(cacheFolder(), name);
   const marker = join(folder, '.complete');
   if (!existsSync(marker)) {

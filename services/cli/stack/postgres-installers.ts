@@ -21,8 +21,11 @@ const fromCondaForge =
       `postgresql=${major}`,
     ]);
 
-/** Unpacks the server's package and whichever of its libraries this machine lacks. */
-const fromDebian: Installer = async (prefix, major) => {
+/** Unpacks the package that `choose` names, and whichever of its libraries this machine lacks. */
+export async function unpackFromDebian(
+  prefix: string,
+  choose: (aptOptions: string[]) => Promise<string>,
+): Promise<void> {
   const apt = join(prefix, 'apt');
   const [lists, archives] = [join(apt, 'lists'), join(apt, 'archives')];
   for (const folder of [lists, archives]) mkdirSync(join(folder, 'partial'), { recursive: true });
@@ -30,10 +33,6 @@ const fromDebian: Installer = async (prefix, major) => {
     (option) => ['-o', option],
   );
   await run('apt-get', [...aside, 'update']);
-  const usual = /postgresql-(\d+)/.exec(
-    await run('apt-cache', [...aside, 'depends', 'postgresql']),
-  );
-  const server = `postgresql-${major ?? usual?.[1]}`;
   // Also where the system has it, since that copy has just proved unusable.
   await run('apt-get', [
     ...aside,
@@ -42,13 +41,21 @@ const fromDebian: Installer = async (prefix, major) => {
     '--yes',
     '--download-only',
     '--no-install-recommends',
-    server,
+    await choose(aside),
   ]);
   for (const file of readdirSync(archives).filter((name) => name.endsWith('.deb'))) {
     await run('dpkg', ['--extract', join(archives, file), prefix]);
   }
   rmSync(apt, { recursive: true });
-};
+}
+
+const fromDebian: Installer = (prefix, major) =>
+  unpackFromDebian(prefix, async (options) => {
+    const usual = /postgresql-(\d+)/.exec(
+      await run('apt-cache', [...options, 'depends', 'postgresql']),
+    );
+    return `postgresql-${major ?? usual?.[1]}`;
+  });
 
 /** By the program that each needs, in the order in which they are tried. */
 export const INSTALLERS: Readonly<Record<string, Installer>> = {
