@@ -29,7 +29,7 @@ export async function startCluster({ standbyOf } = {}) {
       ));
   const port = await randomPort();
   const url = `postgres://norngate@127.0.0.1:${port}/postgres`;
-  const { sql } = client({ databaseUrl: url });
+  const sql = (text) => client({ databaseUrl: url }).sql(text);
   let server;
   const cluster = {
     url,

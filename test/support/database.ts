@@ -24,7 +24,7 @@ export async function startCable(databaseUrl) {
     port: Number(url.port),
     tap: () => {},
     onSwallowed: () => {},
-    setCut(value) {
+    setCut: (value) => {
       isCut = value;
       for (const socket of sockets) socket[value ? 'pause' : 'resume']();
     },
