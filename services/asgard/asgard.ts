@@ -1,3 +1,4 @@
+import type { AuthorityFiles, Pair } from '../core/identity/authority.ts';
 import type { Tokens } from '../core/identity/tokens.ts';
 import type { Floods } from '../core/ledger/floods.ts';
 import type { Core } from '../core/runtime/core.ts';
@@ -13,6 +14,8 @@ export interface Asgard extends Core {
   readonly floods: Floods;
   readonly tokens: Tokens;
   readonly signingKeyring: Keyring;
+  /** Where Asgard has the key of the CA that signs its certificate. */
+  readonly ownAuthority: readonly [authority: AuthorityFiles, server: Pair] | undefined;
   readonly adminKeyHash: string | undefined;
   /** The gates' secrets folder, where Asgard is told of it. */
   readonly secretsFolder: string | undefined;

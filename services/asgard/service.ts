@@ -30,7 +30,13 @@ const DRAIN_MS = 5000;
 
 export interface AsgardSettings extends Pick<
   Asgard,
-  'signingKeyring' | 'adminKeyHash' | 'secretsFolder' | 'environment' | 'target' | 'runtime'
+  | 'signingKeyring'
+  | 'ownAuthority'
+  | 'adminKeyHash'
+  | 'secretsFolder'
+  | 'environment'
+  | 'target'
+  | 'runtime'
 > {
   readonly listen: ListenOptions;
   readonly tls: TlsFiles;

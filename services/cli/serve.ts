@@ -1,3 +1,4 @@
+import type { Asgard } from '../asgard/asgard.ts';
 import { Secrets } from '../core/config/secrets.ts';
 import type { Door } from '../core/envoy/doors.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
@@ -101,6 +102,7 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
     tls: { ...ownCertificate(), ca: process.env.NORNGATE_TLS_CA || undefined },
     secretsFolder: process.env.NORNGATE_SECRETS || undefined,
     signingKeyring,
+    ownAuthority: ownAuthority(),
     checkpointFile: setting(
       'CHECKPOINT_FILE',
       "a lasting file of this replica's own, where it keeps its last checkpoint",
@@ -108,6 +110,13 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
     adminKeyHash,
     ...(await placeSettings()),
   });
+}
+
+function ownAuthority(): Asgard['ownAuthority'] {
+  const key = process.env.NORNGATE_CA_KEY;
+  if (!key) return undefined;
+  const bundle = setting('TLS_CA', 'the PEM file of the authority whose key is NORNGATE_CA_KEY');
+  return [{ bundle, key }, ownCertificate()];
 }
 
 function ownCertificate(): Omit<TlsFiles, 'ca'> {

@@ -65,7 +65,11 @@ const OPERATED = [
   ['policy.explain', OF_ACME, () => ({ principal: 'huginn', path: '/records/1' })],
   ['ledger.verify', ALL_RECORDS],
   ['runtime.list', ADMINS],
-  ['outcome.resolve', EDITORS.replaceAll('200', '404'), () => ({ outcomeId: `out_${'0'.repeat(32)}`, status: 'failed' })],
+  [
+    'outcome.resolve',
+    EDITORS.replaceAll('200', '404'),
+    () => ({ outcomeId: `out_${'0'.repeat(32)}`, status: 'failed' }),
+  ],
   ['principal.suspend', ACME_EDITORS, () => ({ principal: 'sigrun' })],
   ['principal.resume', ACME_EDITORS, () => ({ principal: 'sigrun' })],
   ['audit.replay', RECORD, () => ({ id: ids.id })],

@@ -48,13 +48,20 @@ export function boundaryCases(world) {
       const id = `stream_${ZEROS}`;
       const plain = { method, headers: { authorization: `Bearer ${adminToken}` } };
       const path = href.replace(/\{\w+\}/, id);
-      await expect(send(asgard.replace('https', 'http'), path, plain)).rejects.toThrow(/hang up|ECONNRESET/);
+      await expect(send(asgard.replace('https', 'http'), path, plain)).rejects.toThrow(
+        /hang up|ECONNRESET/,
+      );
       expect((await send(probes.asgard[0], path, plain)).status).toBe(404);
       const ambient = { headers: { cookie: `token=${adminToken}` }, query: `?token=${adminToken}` };
       const refused = await world.call(name, { id, as: null, ...ambient });
       expectFault(refused, 'authentication_failed', 'credential_missing', 401);
     }
-    expectFault(await world.call('discovery', { query: '?a' }), 'validation_failed', 'input_invalid', 400);
+    expectFault(
+      await world.call('discovery', { query: '?a' }),
+      'validation_failed',
+      'input_invalid',
+      400,
+    );
   });
 
   test("only Asgard's own origin may call, whatever forwarding headers say", async () => {
@@ -73,7 +80,10 @@ export function boundaryCases(world) {
         'x-forwarded-host': 'other.example',
         forwarded: 'host=other.example;proto=https',
       }),
-      await world.call('execute', { method: 'OPTIONS', headers: { origin: 'https://other.example' } }),
+      await world.call('execute', {
+        method: 'OPTIONS',
+        headers: { origin: 'https://other.example' },
+      }),
     ]) {
       expectFault(answer, 'policy_denied', 'origin_foreign', 403);
     }
@@ -82,12 +92,20 @@ export function boundaryCases(world) {
   test('an SVID is a way in, but not from a browser and not to a terminal', async () => {
     const { cert, key } = await svidOf(world.stack, SPIFFE_ID);
     const { json } = await world.operate('operator.identity', {}, { as: null, cert, key });
-    expect(json).toMatchObject({ principal: 'viewer', actor: { authentication_methods: ['svid'] } });
+    expect(json).toMatchObject({
+      principal: 'viewer',
+      actor: { authentication_methods: ['svid'] },
+    });
     for (const headers of [{ origin: world.stack.info().asgard }, { 'sec-fetch-site': 'none' }]) {
       const answer = await world.call('discovery', { as: null, cert, key, headers });
       expectFault(answer, 'authentication_failed', 'credential_missing', 401);
     }
-    const terminal = await world.call('terminal_open', { as: null, cert, key, body: STREAMS.terminal_open });
+    const terminal = await world.call('terminal_open', {
+      as: null,
+      cert,
+      key,
+      body: STREAMS.terminal_open,
+    });
     expectFault(terminal, 'authentication_failed', 'bearer_required', 401);
   });
 
@@ -133,13 +151,24 @@ export function boundaryCases(world) {
 
   test('no input, however odd, fails inside Asgard or comes back in an error', () => {
     const reads = OPERATIONS.filter(({ safety }) => safety === 'read_only');
-    const odd = fc.oneof(fc.constant(MARK), fc.constant({ [MARK]: [MARK] }), fc.jsonValue({ maxDepth: 2 }));
-    const calls = fc.constantFrom(...reads).chain(({ id, input }) =>
-      fc.tuple(fc.constant(id), fc.dictionary(fc.constantFrom(MARK, ...Object.keys(input.shape)), odd, { maxKeys: 3 })),
+    const odd = fc.oneof(
+      fc.constant(MARK),
+      fc.constant({ [MARK]: [MARK] }),
+      fc.jsonValue({ maxDepth: 2 }),
     );
+    const calls = fc
+      .constantFrom(...reads)
+      .chain(({ id, input }) =>
+        fc.tuple(
+          fc.constant(id),
+          fc.dictionary(fc.constantFrom(MARK, ...Object.keys(input.shape)), odd, { maxKeys: 3 }),
+        ),
+      );
     const holds = async ([id, input]) => {
       const { error } = (await world.operate(id, input)).json;
-      expect(JSON.stringify(error ?? {})).not.toMatch(new RegExp(`${MARK}|internal_error|unavailable`));
+      expect(JSON.stringify(error ?? {})).not.toMatch(
+        new RegExp(`${MARK}|internal_error|unavailable`),
+      );
     };
     return fc.assert(fc.asyncProperty(calls, holds), { seed: 8, numRuns: 60 });
   });
@@ -147,7 +176,12 @@ export function boundaryCases(world) {
   test('an operation that is not served makes no execution', async () => {
     const count = () => world.stack.sql('select count(*) from executions');
     const before = await count();
-    expectFault(await world.submit('openbao.rotate', {}), 'unsupported_operation', 'operation_unknown', 404);
+    expectFault(
+      await world.submit('openbao.rotate', {}),
+      'unsupported_operation',
+      'operation_unknown',
+      404,
+    );
     expect(await count()).toEqual(before);
     for (const id of [`exec_${ZEROS}`, keyOf('huginn'), '%zz'])
       expectFault(await world.call('execution', { id }), 'source_missing', 'not_found', 404);
@@ -167,7 +201,12 @@ export function boundaryCases(world) {
     ['subject.erase', { subject: 'record:1', approval: true }, { application: 'midgard' }],
     ['config.plan', { documents: [{}] }, { application: 'midgard' }],
   ])('%s with %j cannot leave the context %j', async (id, input, context) => {
-    expectFault(await world.submit(id, input, { context }), 'policy_denied', 'context_mismatch', 403);
+    expectFault(
+      await world.submit(id, input, { context }),
+      'policy_denied',
+      'context_mismatch',
+      403,
+    );
   });
 
   test('an application in the context narrows what an operation sees', async () => {
@@ -179,26 +218,53 @@ export function boundaryCases(world) {
     expect((await within('audit.replay', { id }, 'midgard')).json.matches).toBe(true);
     expectFault(await within('audit.replay', { id }, 'utgard'), 'source_missing', 'not_found');
     const request = { principal: 'huginn', host: 'app.example', path: '/records/1' };
-    expectFault(await within('policy.explain', request, 'utgard'), 'policy_denied', 'context_mismatch');
+    expectFault(
+      await within('policy.explain', request, 'utgard'),
+      'policy_denied',
+      'context_mismatch',
+    );
   });
 
   test('what cannot be undone does nothing without approval', async () => {
     const keys = async () => (await world.stack.asgard('/v1/keys')).text;
     const before = await keys();
     for (const input of [{}, { approval: false }])
-      expectFault(await world.operate('trust.rotate', input), 'approval_required', 'approval_missing');
-    expectFault(await world.operate('trust.rotate', { approval: 'true' }), 'validation_failed', 'input_invalid');
+      expectFault(
+        await world.operate('trust.rotate', input),
+        'approval_required',
+        'approval_missing',
+      );
+    expectFault(
+      await world.operate('trust.rotate', { approval: 'true' }),
+      'validation_failed',
+      'input_invalid',
+    );
     expect(await keys()).toBe(before);
   });
 
-  test.each(Object.entries(STREAMS))('%s is authorised first, and unsupported without a runtime', async (name, body) => {
-    const denied = await world.call(name, { body, as: 'editor' });
-    expectFault(denied, 'policy_denied', 'tenant_permission_denied', 403);
-    expect(await world.stack.recordsOf(denied)).toMatchObject([{ principal: 'editor', decision: 'deny' }]);
-    const elsewhere = { ...body, context: { ...body.context, resource: 'another' } };
-    expectFault(await world.call(name, { body: elsewhere }), 'policy_denied', 'context_mismatch', 403);
-    expectFault(await world.call(name, { body }), 'unsupported_operation', 'runtime_missing', 501);
-  });
+  test.each(Object.entries(STREAMS))(
+    '%s is authorised first, and unsupported without a runtime',
+    async (name, body) => {
+      const denied = await world.call(name, { body, as: 'editor' });
+      expectFault(denied, 'policy_denied', 'tenant_permission_denied', 403);
+      expect(await world.stack.recordsOf(denied)).toMatchObject([
+        { principal: 'editor', decision: 'deny' },
+      ]);
+      const elsewhere = { ...body, context: { ...body.context, resource: 'another' } };
+      expectFault(
+        await world.call(name, { body: elsewhere }),
+        'policy_denied',
+        'context_mismatch',
+        403,
+      );
+      expectFault(
+        await world.call(name, { body }),
+        'unsupported_operation',
+        'runtime_missing',
+        501,
+      );
+    },
+  );
 
   test.each([
     ['logs', { resource_id: undefined }],

@@ -10,7 +10,7 @@ const deny = (type) => ({ name: `no-${type}`, effect: 'deny', resources: [type] 
 export function operationCases(world) {
   const resultOf = async (id, input, as) => (await world.operate(id, input, { as })).json;
 
-  test("a viewer learns nothing of another tenant, and nobody a secret", async () => {
+  test('a viewer learns nothing of another tenant, and nobody a secret', async () => {
     const reads = [
       ...['status', 'app.list', 'target.list', 'workspace.list', 'provider.list'].map((id) => [id]),
       ['organization.inspect', { tenant: 'acme' }],
@@ -20,7 +20,11 @@ export function operationCases(world) {
       JSON.stringify(await Promise.all(reads.map(([id, input]) => resultOf(id, input, as))));
     const [viewer, admin] = [await seenBy('viewer'), await seenBy('admin')];
     for (const foreign of ['utgard', 'Tenant/other', 'only-for-other', world.stack.upstream.url])
-      expect([foreign, admin.includes(foreign), viewer.includes(foreign)]).toEqual([foreign, true, false]);
+      expect([foreign, admin.includes(foreign), viewer.includes(foreign)]).toEqual([
+        foreign,
+        true,
+        false,
+      ]);
     for (const secret of [UPSTREAM_TOKEN, hashOf(keyOf('huginn')), 'postgres://'])
       expect(admin).not.toContain(secret);
     expect(viewer).not.toContain('"error"');
@@ -30,7 +34,10 @@ export function operationCases(world) {
     const seen = world.stack.upstream.seen.length;
     const inspect = (provider) => resultOf('provider.inspect', { provider });
     expect(await inspect('upstream:midgard')).toMatchObject({ reachable: true });
-    expect(await inspect('database:postgres')).toMatchObject({ reachable: true, synchronousCommit: 'on' });
+    expect(await inspect('database:postgres')).toMatchObject({
+      reachable: true,
+      synchronousCommit: 'on',
+    });
     expect(world.stack.upstream.seen).toHaveLength(seen);
 
     const token = await world.issuer.sign({ sub: 'ålice', groups: ['viewers'] });
@@ -42,7 +49,10 @@ export function operationCases(world) {
   });
 
   test('policy.explain gives the verdict that the gates give', async () => {
-    for (const [path, status, verdict] of [['/records/1', 200, 'allow'], ['/models/1', 403, 'deny']]) {
+    for (const [path, status, verdict] of [
+      ['/records/1', 200, 'allow'],
+      ['/models/1', 403, 'deny'],
+    ]) {
       const explained = await resultOf('policy.explain', { principal: 'huginn', path }, 'viewer');
       expect([(await world.stack.read(path)).status, explained.verdict]).toEqual([status, verdict]);
     }
@@ -63,7 +73,9 @@ export function operationCases(world) {
     });
     expect(first.events.at(-1).error.details).toEqual(plan);
     expect(await resultOf('config.plan', { documents })).toEqual(plan);
-    expect((await resultOf('workspace.status', { workspace: plan.snapshot })).state).toBe('never-applied');
+    expect((await resultOf('workspace.status', { workspace: plan.snapshot })).state).toBe(
+      'never-applied',
+    );
 
     // A consequence of a new kind makes another plan. More of a known kind does not.
     await stack.read('/drafts/1');
@@ -71,12 +83,19 @@ export function operationCases(world) {
     expectFault(second, 'approval_required', 'plan_unacknowledged');
     await stack.read('/drafts/2');
     const { planId } = second.json.error.details;
-    expect((await apply(planId)).json).toEqual({ snapshot: plan.snapshot, previous: before, envoyChanged: false });
+    expect((await apply(planId)).json).toEqual({
+      snapshot: plan.snapshot,
+      previous: before,
+      envoyChanged: false,
+    });
     await until(async () => (await stack.read('/records/1')).status === 403);
     expect((await resultOf('workspace.status', { workspace: before })).state).toBe('replaced');
 
     const back = ['config', 'apply', configFile(world.documents()), '--state-dir', stack.state];
-    expect(await norngate([...back, '--plan', planId])).toMatchObject({ status: 1, stderr: expect.stringContaining('Nothing was applied') });
+    expect(await norngate([...back, '--plan', planId])).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('Nothing was applied'),
+    });
     expect((await norngate(back)).stdout).toMatch(/would flip[^]*is in force/);
   });
 

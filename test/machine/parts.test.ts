@@ -5,7 +5,11 @@ import { buffer } from 'node:stream/consumers';
 import { afterEach, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
 import { mayRun } from '../../services/asgard/machine/boundary.ts';
-import { sendStream, streamDeadline, streamLifetime } from '../../services/asgard/machine/outlet.ts';
+import {
+  sendStream,
+  streamDeadline,
+  streamLifetime,
+} from '../../services/asgard/machine/outlet.ts';
 import { withoutFrames } from '../../services/asgard/runtime/docker-frames.ts';
 
 afterEach(() => void jest.useRealTimers());
@@ -52,10 +56,20 @@ test('an unknown safety class denies, and no reader changes anything', () => {
 
 test("Docker's frames give their bytes, however the stream is cut", () =>
   fc.assert(
-    fc.asyncProperty(fc.array(fc.uint8Array({ maxLength: 40 })), fc.integer({ min: 1, max: 50 }), async (pieces, size) => {
-      const framed = Buffer.concat(pieces.flatMap((piece) => [Buffer.of(1, 0, 0, 0, 0, 0, 0, piece.length), piece]));
-      const chunks = Array.from({ length: Math.ceil(framed.length / size) }, (_, at) => framed.subarray(at * size, (at + 1) * size));
-      expect(await buffer(Readable.from(chunks).pipe(withoutFrames()))).toEqual(Buffer.concat(pieces));
-    }),
+    fc.asyncProperty(
+      fc.array(fc.uint8Array({ maxLength: 40 })),
+      fc.integer({ min: 1, max: 50 }),
+      async (pieces, size) => {
+        const framed = Buffer.concat(
+          pieces.flatMap((piece) => [Buffer.of(1, 0, 0, 0, 0, 0, 0, piece.length), piece]),
+        );
+        const chunks = Array.from({ length: Math.ceil(framed.length / size) }, (_, at) =>
+          framed.subarray(at * size, (at + 1) * size),
+        );
+        expect(await buffer(Readable.from(chunks).pipe(withoutFrames()))).toEqual(
+          Buffer.concat(pieces),
+        );
+      },
+    ),
     { seed: 8 },
   ));

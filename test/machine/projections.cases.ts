@@ -33,7 +33,12 @@ export function projectionCases(world) {
         world.stack.upstream.on(path, (response) => response.writeHead(500).end());
         return { outcomeId: (await world.stack.write(path, {})).outcomeId, status: 'committed' };
       },
-      'policy.explain': { principal: 'huginn', path: '/refunds', body: { amount: 5 } },
+      'policy.explain': {
+        application: 'midgard',
+        principal: 'huginn',
+        path: '/refunds',
+        body: { amount: 5 },
+      },
       'principal.resume': { principal: 'huginn' },
       'principal.suspend': { principal: 'muninn' },
       'provider.inspect': { provider: 'upstream:midgard' },
@@ -47,7 +52,8 @@ export function projectionCases(world) {
   /** What each of the three gives: the result, or the error. */
   function threeWays(id, given, as) {
     const fresh = Object.fromEntries((FRESH[id] ?? []).map((name) => [name, 'fresh']));
-    const seen = (hasFailed, json) => (hasFailed ? { error: json.error } : { result: { ...json, ...fresh } });
+    const seen = (hasFailed, json) =>
+      hasFailed ? { error: json.error } : { result: { ...json, ...fresh } };
     const byHttp = async (input) => {
       const { status, json } = await world.operate(id, input, { as });
       return seen(status !== 200, json);
@@ -62,16 +68,25 @@ export function projectionCases(world) {
       const { isError, content } = await mcp[as].callTool({ name, arguments: input });
       return seen(isError, JSON.parse(content[0].text));
     };
-    return Promise.all([byHttp, byCommand, byTool].map(async (way) => way(typeof given === 'function' ? await given() : given)));
+    return Promise.all(
+      [byHttp, byCommand, byTool].map(async (way) =>
+        way(typeof given === 'function' ? await given() : given),
+      ),
+    );
   }
 
-  test.each(OPERATIONS.map(({ id }) => id))('%s gives the same result and the same refusal', async (id) => {
-    const input = inputs[id] ?? {};
-    const [allowed, denied] = await Promise.all(['odin', 'huginn'].map((as) => threeWays(id, input, as)));
-    expect(allowed).toEqual(Array(3).fill({ result: allowed[0].result }));
-    expect(denied).toEqual(Array(3).fill({ error: denied[0].error }));
-    expect(denied[0].error.cause).toBe('tenant_permission_denied');
-  });
+  test.each(OPERATIONS.map(({ id }) => id))(
+    '%s gives the same result and the same refusal',
+    async (id) => {
+      const input = inputs[id] ?? {};
+      const [allowed, denied] = await Promise.all(
+        ['odin', 'huginn'].map((as) => threeWays(id, input, as)),
+      );
+      expect(allowed).toEqual(Array(3).fill({ result: allowed[0].result }));
+      expect(denied).toEqual(Array(3).fill({ error: denied[0].error }));
+      expect(denied[0].error.cause).toBe('tenant_permission_denied');
+    },
+  );
 
   test('what an operation itself refuses is the same too', async () => {
     const cases = [
@@ -94,17 +109,26 @@ export function projectionCases(world) {
         name,
         description,
         inputSchema: { type: 'object', additionalProperties: false },
-        annotations: { readOnlyHint: safety === 'read_only', destructiveHint: safety === 'destructive' },
+        annotations: {
+          readOnlyHint: safety === 'read_only',
+          destructiveHint: safety === 'destructive',
+        },
       })),
     );
     const reports = [];
-    await mcp.odin.callTool({ name: 'ledger_verify' }, undefined, { onprogress: (each) => reports.push(each) });
+    await mcp.odin.callTool({ name: 'ledger_verify' }, undefined, {
+      onprogress: (each) => reports.push(each),
+    });
     expect(reports[0].message).toMatch(/^verifying/);
   });
 
   test('every file among the operations is in the registry', () => {
     expect(new Set(readdirSync('services/asgard/operations'))).toEqual(
-      new Set(['operation', 'registry', ...OPERATIONS.map(({ id }) => id.replaceAll('.', '-'))].map((name) => `${name}.ts`)),
+      new Set(
+        ['operation', 'registry', ...OPERATIONS.map(({ id }) => id.replaceAll('.', '-'))].map(
+          (name) => `${name}.ts`,
+        ),
+      ),
     );
   });
 
@@ -118,7 +142,8 @@ export function projectionCases(world) {
         norngate(['status', '--application', 'utgard', ...local]),
         norngate(['--help']),
         norngate(['mcp', ...local], { env: { NORNGATE_TOKEN: undefined } }),
-        start('sh', ['-c', piped, 'sh', process.execPath, NORNGATE, 'mcp', ...place('viewer')]).ended,
+        start('sh', ['-c', piped, 'sh', process.execPath, NORNGATE, 'mcp', ...place('viewer')])
+          .ended,
       ]),
     ).toMatchObject([
       says(/^suspended +false$/m),

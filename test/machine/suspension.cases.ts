@@ -7,8 +7,10 @@ import { latch, times, until } from '../support/wait.ts';
 const expectSuspended = (answer) => expectProblem(answer, 403, 'principal-suspended');
 
 export function suspensionCases(world) {
-  const suspend = (principal, as = 'editor') => world.operate('principal.suspend', { principal }, { as });
-  const resume = (principal, as = 'editor') => world.operate('principal.resume', { principal }, { as });
+  const suspend = (principal, as = 'editor') =>
+    world.operate('principal.suspend', { principal }, { as });
+  const resume = (principal, as = 'editor') =>
+    world.operate('principal.resume', { principal }, { as });
 
   test('it stops all that an agent sends or has waiting, on every replica within a second', async () => {
     const { stack } = world;
@@ -20,7 +22,10 @@ export function suspensionCases(world) {
 
     // One write of huginn's waits behind muninn's, and another is in its rehearsal.
     const upstreamAnswers = latch();
-    const slowly = (response) => upstreamAnswers.opened.then(() => response.setHeader('content-type', 'application/json').end('{}'));
+    const slowly = (response) =>
+      upstreamAnswers.opened.then(() =>
+        response.setHeader('content-type', 'application/json').end('{}'),
+      );
     upstream.on('/records/busy', slowly);
     upstream.on('/drafts/slow', slowly, 'GET');
     const ahead = stack.write('/records/busy', {}, { as: 'muninn' });
@@ -35,17 +40,25 @@ export function suspensionCases(world) {
     const suspendedAt = performance.now();
     expect(suspended.json).toEqual({ principal: 'huginn', suspended: true });
     [...(await held), await inLine].forEach(expectSuspended);
-    await until(async () => (await times(8, () => stack.read('/records/1'))).every(({ status }) => status === 403));
+    await until(async () =>
+      (await times(8, () => stack.read('/records/1'))).every(({ status }) => status === 403),
+    );
     expect(performance.now() - suspendedAt).toBeLessThan(1000);
-    (await answersByReplica(stack)).forEach((count, at) => expect(count).toBeGreaterThan(before[at]));
+    (await answersByReplica(stack)).forEach((count, at) =>
+      expect(count).toBeGreaterThan(before[at]),
+    );
 
     expectSuspended(await stack.ask('/refunds', { granted: true }));
     expectSuspended(await stack.asgard('/v1/keys', { as: 'huginn' }));
     upstreamAnswers.open();
     expectSuspended(await rehearsing);
     expect((await ahead).status).toBe(200);
-    expect(upstream.writes().map(({ headers }) => headers['x-norngate-principal'])).toEqual(['muninn']);
-    expect((await world.operate('status', {}, { as: 'viewer' })).json.suspended).toEqual(['huginn']);
+    expect(upstream.writes().map(({ headers }) => headers['x-norngate-principal'])).toEqual([
+      'muninn',
+    ]);
+    expect((await world.operate('status', {}, { as: 'viewer' })).json.suspended).toEqual([
+      'huginn',
+    ]);
     expect((await world.operate('status', {}, { as: 'loki' })).json.suspended).toEqual([]);
     expect(await stack.recordsOf(suspended)).toMatchObject([
       { action: 'principal.suspend', decision: 'allow', principal: 'editor' },
@@ -60,7 +73,10 @@ export function suspensionCases(world) {
 
   test("it holds for a token's subject, and without the signal that announces it", async () => {
     const as = { token: await world.issuer.sign({ sub: 'bot', groups: ['agents'] }) };
-    const statuses = async () => new Set((await times(8, () => world.stack.read('/records/1', { as }))).map(({ status }) => status));
+    const statuses = async () =>
+      new Set(
+        (await times(8, () => world.stack.read('/records/1', { as }))).map(({ status }) => status),
+      );
     await suspend('corp:acme:bot');
     await until(async () => !(await statuses()).has(200));
     await world.stack.sql('delete from suspensions');

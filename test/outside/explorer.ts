@@ -15,7 +15,8 @@ export function requestFor(id, more) {
 /** Each call goes to the next of `replicas`. */
 export async function openTerminal(replicas, resourceId, { command = ['sh'], as } = {}) {
   let turn = 0;
-  const call = (name, options) => replicas[turn++ % replicas.length].machine.call(name, { as, ...options });
+  const call = (name, options) =>
+    replicas[turn++ % replicas.length].machine.call(name, { as, ...options });
   const body = requestFor(resourceId, { command, tty: true, rows: 24, columns: 80 });
   const opened = await call('terminal_open', { body });
   const id = opened.json.stream_id;
@@ -36,7 +37,9 @@ export async function openTerminal(replicas, resourceId, { command = ['sh'], as 
       return terminal;
     },
     get bytes() {
-      return Buffer.concat(terminal.stream.events.map(({ data = '' }) => Buffer.from(data, 'base64')));
+      return Buffer.concat(
+        terminal.stream.events.map(({ data = '' }) => Buffer.from(data, 'base64')),
+      );
     },
     shows: (text) => until(() => terminal.bytes.includes(text), 10_000),
     /** The last event, once the stream has ended. */

@@ -21,7 +21,9 @@ const asked = [];
 let stack, ids;
 beforeAll(async () => {
   const { api, folder, server } = await startApiServer();
-  const [cert, key] = ['crt', 'key'].map((ending) => readFileSync(join(folder, `apiserver.${ending}`)));
+  const [cert, key] = ['crt', 'key'].map((ending) =>
+    readFileSync(join(folder, `apiserver.${ending}`)),
+  );
   const status = {
     addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
     daemonEndpoints: { kubeletEndpoint: { Port: await listen(standInKubelet({ cert, key })) } },
@@ -33,8 +35,15 @@ beforeAll(async () => {
     const containers = names.map((each) => ({ name: each, image: 'norngate' }));
     const spec = { containers, nodeName: isRunning ? 'node' : undefined };
     const made = await api(path, { metadata: { name, labels }, spec });
-    const containerStatuses = containers.map((each) => ({ ...each, imageID: '', ready: true, restartCount: 0, state: { running: {} } }));
-    if (isRunning) await api(`${path}/${name}/status`, { ...made, status: { containerStatuses } }, 'PUT');
+    const containerStatuses = containers.map((each) => ({
+      ...each,
+      imageID: '',
+      ready: true,
+      restartCount: 0,
+      state: { running: {} },
+    }));
+    if (isRunning)
+      await api(`${path}/${name}/status`, { ...made, status: { containerStatuses } }, 'PUT');
     return made.metadata.uid;
   };
   for (const name of ['ours', 'theirs']) await api('/api/v1/namespaces', { metadata: { name } });
@@ -45,7 +54,9 @@ beforeAll(async () => {
     elsewhere: await pod('theirs', 'gate', OUR_LABELS, ['gate'], true),
   };
 
-  const [, role] = /```yaml\n([^`]*kind: Role[^`]*)```/.exec(readFileSync('docs/machine-interface.md', 'utf8'));
+  const [, role] = /```yaml\n([^`]*kind: Role[^`]*)```/.exec(
+    readFileSync('docs/machine-interface.md', 'utf8'),
+  );
   const rbac = '/apis/rbac.authorization.k8s.io/v1/namespaces/ours';
   const { metadata } = await api(`${rbac}/roles`, parse(role));
   await api(`${rbac}/rolebindings`, {
@@ -54,7 +65,9 @@ beforeAll(async () => {
     subjects: [{ kind: 'User', name: 'asgard' }],
   });
   const kubeconfig = JSON.stringify({
-    clusters: [{ name: 'test', cluster: { server, 'certificate-authority': join(folder, 'apiserver.crt') } }],
+    clusters: [
+      { name: 'test', cluster: { server, 'certificate-authority': join(folder, 'apiserver.crt') } },
+    ],
     users: [{ name: 'test', user: { token: 'of-asgard' } }],
     contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
     'current-context': 'test',
@@ -79,7 +92,11 @@ async function startApiServer() {
   const [clients, peers, port] = await times(3, randomPort);
   const etcd = `http://127.0.0.1:${clients}`;
   const launch = (name, flags) =>
-    start(join(programs, name), Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`), { cwd: folder });
+    start(
+      join(programs, name),
+      Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
+      { cwd: folder },
+    );
   launch('etcd', {
     'data-dir': 'etcd',
     'listen-client-urls': etcd,
@@ -127,7 +144,8 @@ function standInKubelet(pair) {
     if (!note(request).searchParams.has('follow')) response.end();
   });
   new WebSocketServer({ server }).on('connection', (socket, request) => {
-    const say = (channel, text) => socket.send(Buffer.concat([Buffer.of(channel), Buffer.from(text)]));
+    const say = (channel, text) =>
+      socket.send(Buffer.concat([Buffer.of(channel), Buffer.from(text)]));
     const exit = (status) => say(3, JSON.stringify(status));
     if (!note(request).searchParams.has('tty')) {
       say(1, 'out ');
@@ -146,20 +164,34 @@ const stream = (name, id, more) => stack.machine.call(name, { body: requestFor(i
 
 test("the inventory has NornGate's containers in its namespace, and no application's", async () => {
   expect((await stack.operate('runtime.list')).json).toMatchObject([
-    { runtime_name: 'gate/gate', ref: { provider: 'kubernetes', resource_id: `${ids.gate}.gate` }, state: { observed: 'pending', ready: false } },
+    {
+      runtime_name: 'gate/gate',
+      ref: { provider: 'kubernetes', resource_id: `${ids.gate}.gate` },
+      state: { observed: 'pending', ready: false },
+    },
     { runtime_name: 'shop/envoy', state: { observed: 'running', ready: true } },
   ]);
   for (const id of [`${ids.shop}.application`, `${ids.unlabelled}.gate`, `${ids.elsewhere}.gate`])
     expectFault(await stream('logs', id), 'source_missing', 'not_found', 404);
-  expectFault(await stream('exec', `${ids.gate}.gate`, { command: ['true'] }), 'conflict', 'container_stopped', 409);
+  expectFault(
+    await stream('exec', `${ids.gate}.gate`, { command: ['true'] }),
+    'conflict',
+    'container_stopped',
+    409,
+  );
   expect(asked).toEqual([]);
 });
 
 test('a selection of logs reaches the node, and its lines come back as they are written', async () => {
   const id = `${ids.shop}.envoy`;
-  expect((await (await stream('logs', id, { since: '2030-01-31T09:00:00Z' })).ended).text).toBe('a line\n');
+  expect((await (await stream('logs', id, { since: '2030-01-31T09:00:00Z' })).ended).text).toBe(
+    'a line\n',
+  );
   expect(asked.at(-1).pathname).toBe('/containerLogs/ours/shop/envoy');
-  expect(Object.fromEntries(asked.at(-1).searchParams)).toMatchObject({ tailLines: '1000', sinceTime: '2030-01-31T09:00:00Z' });
+  expect(Object.fromEntries(asked.at(-1).searchParams)).toMatchObject({
+    tailLines: '1000',
+    sinceTime: '2030-01-31T09:00:00Z',
+  });
   const live = await stream('logs', id, { follow: true, tail: 0 });
   await until(() => live.text === 'a line\n');
   expect(asked.at(-1).searchParams.get('tailLines')).toBe('0');

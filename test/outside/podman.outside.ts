@@ -24,19 +24,32 @@ beforeAll(async () => {
     await podman.container('database', component('postgres')),
     await podman.container('of-prod', { ...component('gate'), 'norngate.io/environment': 'prod' }),
   ];
-  env = { NORNGATE_RUNTIME: 'podman', NORNGATE_RUNTIME_SOCKET: podman.socketPath, NORNGATE_RUNTIME_EXEC: 'true' };
+  env = {
+    NORNGATE_RUNTIME: 'podman',
+    NORNGATE_RUNTIME_SOCKET: podman.socketPath,
+    NORNGATE_RUNTIME_EXEC: 'true',
+  };
   const roles = { claims: { roles: 'groups' }, roleMap: { admins: ['norngate:admin'] } };
-  const corp = document('Issuer', 'corp', { url: issuer.url, audience: 'norngate', tenants: ['acme'], ...roles });
+  const corp = document('Issuer', 'corp', {
+    url: issuer.url,
+    audience: 'norngate',
+    tenants: ['acme'],
+    ...roles,
+  });
   stack = await startStack({ env, more: [corp] });
   replicas = [stack, await startAsgard(stack, env)];
 }, INSTALL_MS);
 
-const admin = async (sub, claims) => ({ token: await issuer.sign({ sub, groups: ['admins'], ...claims }) });
-const stream = (name, more, { id = gate, as, on = stack } = {}) => on.machine.call(name, { as, body: requestFor(id, more) });
+const admin = async (sub, claims) => ({
+  token: await issuer.sign({ sub, groups: ['admins'], ...claims }),
+});
+const stream = (name, more, { id = gate, as, on = stack } = {}) =>
+  on.machine.call(name, { as, body: requestFor(id, more) });
 const textOf = async (name, more) => (await (await stream(name, more)).ended).text;
 const terminal = (options, on = replicas) => openTerminal(on, gate, options);
 const attached = async (options, on) => (await terminal(options, on)).attached();
-const running = (text) => until(async () => (await podman.processes(gate)).some((line) => line.startsWith(text)));
+const running = (text) =>
+  until(async () => (await podman.processes(gate)).some((line) => line.startsWith(text)));
 async function expectNothingLeft(withinMs = 5000) {
   await until(async () => (await podman.processes(gate)).length === 0, withinMs).catch(() => {});
   expect(await podman.processes(gate)).toEqual([]);
@@ -45,18 +58,41 @@ async function expectNothingLeft(withinMs = 5000) {
 test("only NornGate's own containers can be listed, read or entered", async () => {
   expect((await stack.operate('runtime.list')).json).toMatchObject([
     { ref: { provider: 'podman', resource_id: gate }, state: { observed: 'running' } },
-    { ref: { resource_id: stopped }, state: { observed: 'exited' }, relationship: { component: 'envoy' } },
+    {
+      ref: { resource_id: stopped },
+      state: { observed: 'exited' },
+      relationship: { component: 'envoy' },
+    },
   ]);
-  expect((await stack.machine.discover()).capabilities).toEqual(expect.arrayContaining(['streams.logs', 'streams.terminal']));
-  expect((await stack.operate('runtime.capabilities')).json.capabilities).toContain('container.terminal');
+  expect((await stack.machine.discover()).capabilities).toEqual(
+    expect.arrayContaining(['streams.logs', 'streams.terminal']),
+  );
+  expect((await stack.operate('runtime.capabilities')).json.capabilities).toContain(
+    'container.terminal',
+  );
   for (const id of [...foreign, 'gate', gate.slice(0, 12), `${gate}/../${foreign[0]}`]) {
     expectFault(await stream('logs', {}, { id }), 'source_missing', 'not_found', 404);
-    expectFault(await stream('exec', { command: ['true'] }, { id }), 'source_missing', 'not_found', 404);
+    expectFault(
+      await stream('exec', { command: ['true'] }, { id }),
+      'source_missing',
+      'not_found',
+      404,
+    );
     expectFault((await openTerminal(replicas, id)).opened, 'source_missing', 'not_found', 404);
   }
-  expectFault(await stream('exec', { command: ['true'] }, { id: stopped }), 'conflict', 'container_stopped', 409);
+  expectFault(
+    await stream('exec', { command: ['true'] }, { id: stopped }),
+    'conflict',
+    'container_stopped',
+    409,
+  );
   for (const more of [{ resource_kind: 'host' }, { tty: true }])
-    expectFault(await stream('exec', { command: ['true'], ...more }), 'unsupported_operation', 'stream_unsupported', 501);
+    expectFault(
+      await stream('exec', { command: ['true'], ...more }),
+      'unsupported_operation',
+      'stream_unsupported',
+      501,
+    );
 });
 
 test('commands need their own setting, and a runtime that is gone is named', async () => {
@@ -67,7 +103,12 @@ test('commands need their own setting, and a runtime that is gone is named', asy
   });
   const on = { machine };
   expect((await machine.discover()).capabilities.slice(5)).toEqual(['streams.logs']);
-  expectFault(await stream('exec', { command: ['true'] }, { on }), 'unsupported_operation', 'exec_disabled', 501);
+  expectFault(
+    await stream('exec', { command: ['true'] }, { on }),
+    'unsupported_operation',
+    'exec_disabled',
+    501,
+  );
   expectFault((await terminal({}, [on])).opened, 'unsupported_operation', 'exec_disabled', 501);
   expectFault(await stream('logs', {}, { on }), 'runtime_unavailable', 'runtime_failed', 500);
   await asgard.stop();
@@ -79,7 +120,11 @@ test('logs are selected, and followed live from idle until the token expires', a
   expect(await textOf('logs', { since: new Date().toISOString() })).toBe('');
 
   const exp = Math.floor(Date.now() / 1000) + 5;
-  const live = await stream('logs', { follow: true, tail: 0 }, { as: await admin('ål\r\nice', { exp }) });
+  const live = await stream(
+    'logs',
+    { follow: true, tail: 0 },
+    { as: await admin('ål\r\nice', { exp }) },
+  );
   expect(live.headers).toMatchObject({
     'x-baseharbor-stream-id': expect.stringMatching(/^stream_[0-9a-f]{32}$/),
     'x-baseharbor-stream-kind': 'logs',
@@ -96,7 +141,9 @@ test('logs are selected, and followed live from idle until the token expires', a
 
 test("a command's words stay words, its output is whole, and it ends with its client", async () => {
   const words = ['$(id)', '; id', "'", '"$@"', '', '-n'];
-  expect(await textOf('exec', { command: ['printf', '<%s>', ...words] })).toBe(words.map((word) => `<${word}>`).join(''));
+  expect(await textOf('exec', { command: ['printf', '<%s>', ...words] })).toBe(
+    words.map((word) => `<${word}>`).join(''),
+  );
   expect(await textOf('exec', { command: ['missing'] })).toContain('not found');
   expect((await textOf('exec', { command: ['seq', '500000'] })).split('\n')).toHaveLength(500_001);
 
@@ -108,7 +155,9 @@ test("a command's words stay words, its output is whole, and it ends with its cl
 
 describe('a terminal', () => {
   test('takes input, Ctrl-C and a new size through either replica, and gives its exit code', async () => {
-    const shell = await terminal({ command: ['sh', '-c', 'stty size; exec sh', 'private-argument'] });
+    const shell = await terminal({
+      command: ['sh', '-c', 'stty size; exec sh', 'private-argument'],
+    });
     expect(shell.opened).toMatchObject({ status: 201, json: { kind: 'exec', resource_id: gate } });
     await shell.type('echo early-$((6 * 7)) # private-input\n');
     await shell.attached();
@@ -127,14 +176,26 @@ describe('a terminal', () => {
     await expectNothingLeft();
 
     const { records } = (await stack.asgard('/v1/audit?limit=1000')).json;
-    expect(records).toContainEqual(expect.objectContaining({ action: 'terminal.open', resource: `container:${gate}` }));
-    const kept = [records, readFileSync(`${stack.state}/logs/asgard.log`, 'utf8'), replicas[1].running.stdout];
+    expect(records).toContainEqual(
+      expect.objectContaining({ action: 'terminal.open', resource: `container:${gate}` }),
+    );
+    const kept = [
+      records,
+      readFileSync(`${stack.state}/logs/asgard.log`, 'utf8'),
+      replicas[1].running.stdout,
+    ];
     expect(JSON.stringify(kept)).not.toContain('private-');
-    expect(await stack.sql('select from terminal_input union all select from sessions where sealed_command is not null')).toEqual([]);
+    expect(
+      await stack.sql(
+        'select from terminal_input union all select from sessions where sealed_command is not null',
+      ),
+    ).toEqual([]);
   });
 
   test('passes every byte both ways, in chunks of at most 16 KiB', async () => {
-    const raw = await attached({ command: ['sh', '-c', 'stty raw -echo; printf ready; head -c 49152'] });
+    const raw = await attached({
+      command: ['sh', '-c', 'stty raw -echo; printf ready; head -c 49152'],
+    });
     await raw.shows('ready');
     const bytes = Buffer.from(Array.from({ length: 16_384 }, (_, at) => at % 256));
     for (let count = 0; count < 3; count++) await raw.type(bytes);
@@ -144,18 +205,30 @@ describe('a terminal', () => {
 
   test('has one attachment, one owner and exact sequence numbers', async () => {
     const shell = await terminal({ as: await admin('owner') });
-    expectFault(await shell.attach({ headers: { 'last-event-id': '0' } }), 'conflict', 'terminal_attached', 409);
+    expectFault(
+      await shell.attach({ headers: { 'last-event-id': '0' } }),
+      'conflict',
+      'terminal_attached',
+      409,
+    );
     const attachments = await times(6, () => shell.attach());
-    expect(attachments.map(({ status }) => status).toSorted((a, b) => a - b)).toEqual([200, 409, 409, 409, 409, 409]);
+    expect(attachments.map(({ status }) => status).toSorted((a, b) => a - b)).toEqual([
+      200, 409, 409, 409, 409, 409,
+    ]);
     shell.stream = attachments.find(({ status }) => status === 200);
 
     const input = { kind: 'input', data: btoa('echo once-$((1 + 1))\n') };
     const as = await admin('another');
-    for (const answer of [await shell.attach({ as }), await shell.frame({ sequence: 1, ...input }, { as }), await shell.close({ as })])
+    for (const answer of [
+      await shell.attach({ as }),
+      await shell.frame({ sequence: 1, ...input }, { as }),
+      await shell.close({ as }),
+    ])
       expectFault(answer, 'policy_denied', 'stream_actor_mismatch', 403);
     const demoted = await shell.close({ as: await admin('owner', { groups: [] }) });
     expectFault(demoted, 'policy_denied', 'tenant_permission_denied', 403);
-    for (const sequence of [0, 2]) expectFault(await shell.frame({ sequence, ...input }), 'conflict', 'sequence_wrong', 409);
+    for (const sequence of [0, 2])
+      expectFault(await shell.frame({ sequence, ...input }), 'conflict', 'sequence_wrong', 409);
     for (const frame of [
       { kind: 'input', data: '' },
       { kind: 'input', data: 'not base64' },
@@ -163,7 +236,12 @@ describe('a terminal', () => {
       { ...input, rows: 1, columns: 1 },
       { kind: 'resize', rows: 513, columns: 1 },
     ]) {
-      expectFault(await shell.frame({ sequence: 1, ...frame }), 'validation_failed', 'input_invalid', 400);
+      expectFault(
+        await shell.frame({ sequence: 1, ...frame }),
+        'validation_failed',
+        'input_invalid',
+        400,
+      );
     }
     const rivals = await times(6, () => shell.frame({ sequence: 1, ...input }));
     expect(rivals.filter(({ status }) => status === 204)).toHaveLength(1);
@@ -175,7 +253,10 @@ describe('a terminal', () => {
   test.each([
     ['its client hangs up', (shell) => shell.stream.close()],
     ['it is closed', async (shell) => expect((await shell.close()).status).toBe(204)],
-    ['its owner is suspended', () => stack.operate('principal.suspend', { principal: 'corp:acme:leaver' })],
+    [
+      'its owner is suspended',
+      () => stack.operate('principal.suspend', { principal: 'corp:acme:leaver' }),
+    ],
   ])('leaves no process and claims no exit when %s', async (_name, leave) => {
     const shell = await attached({ as: await admin('leaver') });
     await shell.type("trap '' HUP TERM; setsid sleep 601 & env -i /bin/sleep 602 & sleep 603\n");
@@ -198,7 +279,9 @@ describe('a terminal', () => {
     const shell = await attached();
     process.kill(podman.service.pid, 'SIGSTOP');
     const resize = { sequence: 1, kind: 'resize', rows: 1, columns: 1 };
-    const answer = await shell.frame(resize).finally(() => process.kill(podman.service.pid, 'SIGCONT'));
+    const answer = await shell
+      .frame(resize)
+      .finally(() => process.kill(podman.service.pid, 'SIGCONT'));
     expectFault(answer, 'conflict', 'write_failed', 409);
     expectFault(await shell.frame(resize), 'conflict', 'terminal_closed', 404);
     await expectNothingLeft();

@@ -20,7 +20,16 @@ export async function startPodman() {
   const folder = tempFolder({ 'containers.conf': SETTINGS });
   const at = (name) => join(folder, name);
   const env = { ...process.env, CONTAINERS_CONF: at('containers.conf') };
-  const own = ['--storage-driver', 'vfs', '--root', at('root'), '--runroot', at('run'), '--tmpdir', at('tmp')];
+  const own = [
+    '--storage-driver',
+    'vfs',
+    '--root',
+    at('root'),
+    '--runroot',
+    at('run'),
+    '--tmpdir',
+    at('tmp'),
+  ];
   const podman = (...args) => run('podman', [...own, ...args], { env });
 
   mkdirSync(at('image/bin'), { recursive: true });
@@ -34,7 +43,11 @@ export async function startPodman() {
     endMonitors(folder);
   });
   const socketPath = at('podman.sock');
-  const service = start('podman', [...own, 'system', 'service', '--time=0', `unix://${socketPath}`], { env });
+  const service = start(
+    'podman',
+    [...own, 'system', 'service', '--time=0', `unix://${socketPath}`],
+    { env },
+  );
   const docker = new Docker({ socketPath, host: undefined });
   await service.until(() => docker.ping().catch(() => undefined));
 
@@ -67,7 +80,8 @@ function endMonitors(folder) {
   for (const pid of readdirSync('/proc').filter(Number)) {
     try {
       const words = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-      if (/^\S*conmon\0/.test(words) && words.includes(`${folder}/`)) process.kill(Number(pid), 'SIGKILL');
+      if (/^\S*conmon\0/.test(words) && words.includes(`${folder}/`))
+        process.kill(Number(pid), 'SIGKILL');
     } catch {
       // It has ended by itself.
     }

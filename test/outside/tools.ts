@@ -45,7 +45,12 @@ export function findKubernetes() {
 /** From Debian. A static busybox is all that the tests' image holds. */
 export async function installPodman() {
   const packages = ['podman', 'runc', 'busybox-static'];
-  const states = await run('dpkg-query', ['--show', '--showformat', '${db:Status-Status} ', ...packages]).catch(() => '');
+  const states = await run('dpkg-query', [
+    '--show',
+    '--showformat',
+    '${db:Status-Status} ',
+    ...packages,
+  ]).catch(() => '');
   if (states === 'installed '.repeat(packages.length)) return;
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
   await run('apt-get', ['update'], { env });

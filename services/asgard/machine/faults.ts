@@ -50,6 +50,7 @@ const FAULTS = {
   sequence_wrong: ['conflict', 'Input frames are numbered from 1, each one more than the last.'],
   write_failed: ['conflict', 'The input may not have arrived, so the terminal is closed.'],
   secret_missing: ['required_secret_missing', 'A secret of this configuration is missing.'],
+  trust_invalid: ['verification_failed', 'Asgard cannot use its present keys. See its log.'],
   ledger_damaged: ['verification_failed', 'The ledger does not verify.'],
   runtime_failed: [
     'runtime_unavailable',

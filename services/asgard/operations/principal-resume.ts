@@ -22,7 +22,9 @@ export const principalResume = defineOperation({
     // Or an editor could undo what keeps a stolen admin's key out.
     const mayBeAdmin = directory.byName.get(name)?.roles.includes('norngate:admin') ?? true;
     if (mayBeAdmin && suspension?.isByAdmin && !isAdmin(caller))
-      throw new Fault('tenant_permission_denied', { message: 'An admin must lift what an admin did.' });
+      throw new Fault('tenant_permission_denied', {
+        message: 'An admin must lift what an admin did.',
+      });
     const entry = controlEntry({ ...trail, tenant, resource: `principal:${name}` }, 'resumed');
     await journal.move('resume', { name }, { locks: [`suspension/${name}`], entry });
     await suspensions.refresh();

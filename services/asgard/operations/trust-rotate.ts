@@ -1,26 +1,57 @@
 import { z } from 'zod';
 import { controlEntry } from '../../core/ledger/record.ts';
+import { Lines } from '../../core/runtime/lines.ts';
+import { log } from '../../core/runtime/log.ts';
+import type { Asgard } from '../asgard.ts';
+import { Fault } from '../machine/faults.ts';
 import { newestKey, newKey, openKey } from '../signing-keys.ts';
-import { approval, defineOperation, target } from './operation.ts';
+import { approval, defineOperation, target, type Invocation } from './operation.ts';
+
+const lines = new Lines();
 
 export const trustRotate = defineOperation({
   id: 'trust.rotate',
-  description: 'Sign with a new ledger key from now on. The old public keys stay',
+  description:
+    'Sign with a new ledger key from now on, and with a new CA if Asgard has its own. What the old ones signed stays good',
   safety: 'mutating',
   roles: ['norngate:admin'],
   input: z.strictObject({ approval, target }),
-  async run({ database, journal, signingKeyring }, _input, { trail }) {
-    // A key that was sealed with the wrong keyring would stop every other replica.
-    openKey(signingKeyring, await database.run(newestKey));
-    const { keyId, x, sealed } = newKey(signingKeyring);
-    const entry = controlEntry({ ...trail, resource: `key:${keyId}` }, 'rotated');
-    await journal.move(
-      'addSigningKey',
-      { keyId, x, sealed: sealed.toString('base64') },
-      { locks: ['signing-key'], entry },
-    );
-    // As every replica will read it.
-    openKey(signingKeyring, await database.run(newestKey));
+  async run(asgard, _input, invocation) {
+    await lines.join('rotation', () => rotate(asgard, invocation));
     return { initialized: true, unsealed: true, manager_ready: true };
   },
 });
+
+async function rotate(asgard: Asgard, { trail, report }: Invocation): Promise<void> {
+  const { database, journal, signingKeyring } = asgard;
+  const rotateAuthority = await checkPresentKeys(asgard);
+  await report({ stage: 'rotating' });
+  const { keyId, x, sealed } = newKey(signingKeyring);
+  const entry = controlEntry({ ...trail, resource: `key:${keyId}` }, 'rotated');
+  await journal.move(
+    'addSigningKey',
+    { keyId, x, sealed: sealed.toString('base64') },
+    { locks: ['signing-key'], entry },
+  );
+  // As every replica will read it.
+  openKey(signingKeyring, await database.run(newestKey));
+  await rotateAuthority?.();
+}
+
+async function checkPresentKeys({
+  database,
+  signingKeyring,
+  ownAuthority,
+}: Asgard): Promise<(() => Promise<void>) | undefined> {
+  const newest = await database.run(newestKey);
+  try {
+    // A key that was sealed with the wrong keyring would stop every other replica.
+    openKey(signingKeyring, newest);
+    if (!ownAuthority) return undefined;
+    const { prepareRotation } = await import('../../core/identity/authority.ts');
+    return await prepareRotation(...ownAuthority);
+  } catch (error) {
+    log.error({ err: error }, 'the present keys cannot be rotated');
+    throw new Fault('trust_invalid');
+  }
+}

@@ -1,5 +1,5 @@
 // Docker's API, which Podman also serves.
-import { PassThrough, pipeline, type Readable } from 'node:stream';
+import { PassThrough, pipeline, type Readable, type Transform } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Docker from 'dockerode';
@@ -21,15 +21,23 @@ export function dockerAdapter(socketPath: string): Adapter {
     async logs({ id }, { since, tail, follow }) {
       const { Config } = await docker.getContainer(id).inspect();
       const from = since && { since: Math.max(0, since.getTime() / 1000).toFixed(3) };
+      const output = outputFor(Config.Tty);
+      const closed = new AbortController();
       // dockerode's own call would read a log that is not followed into memory.
-      const source = await promisify(docker.modem.dial.bind(docker.modem))({
+      const answer = promisify(docker.modem.dial.bind(docker.modem))({
+        abortSignal: closed.signal,
         path: `/containers/${id}/logs?`,
         method: 'GET',
         isStream: true,
         statusCodes: { 200: true },
         options: { stdout: true, stderr: true, tail, follow, ...from },
       });
-      return outputOf(source as Readable, Config.Tty);
+      // Not awaited: Podman answers only with the first line.
+      answer.then(
+        (source) => pipeline(source as Readable, output, () => {}),
+        (error: Error) => output.destroy(error),
+      );
+      return output.once('close', () => closed.abort());
     },
 
     async start({ id }, argv, tty) {
@@ -37,7 +45,7 @@ export function dockerAdapter(socketPath: string): Adapter {
       const exec = await docker.getContainer(id).exec({ Cmd: argv, Tty: tty, ...streams });
       const socket = await exec.start({ hijack: true, stdin: tty, Tty: tty });
       return {
-        output: outputOf(socket, tty),
+        output: pipeline(socket, outputFor(tty), () => {}).once('close', () => socket.destroy()),
         write: (bytes) =>
           new Promise((resolve, reject) => {
             socket.write(bytes, (error) => (error ? reject(error) : resolve()));
@@ -68,9 +76,8 @@ function toContainer(info: Docker.ContainerInfo): Container {
   };
 }
 
-function outputOf(source: Readable, tty: boolean): Readable {
-  const output = pipeline(source, tty ? new PassThrough() : withoutFrames(), () => {});
-  return output.once('close', () => source.destroy());
+function outputFor(tty: boolean): Transform {
+  return tty ? new PassThrough() : withoutFrames();
 }
 
 /** The output may end a moment before the runtime has the code. */

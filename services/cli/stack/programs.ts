@@ -1,5 +1,7 @@
+import { dirname } from 'node:path';
 import { Client } from 'undici';
 import { packageFile } from '../../core/runtime/package-file.ts';
+import { authorityIn } from './certificates.ts';
 import type { Program } from './child.ts';
 import { ENVOY_ARGS } from './envoy-binary.ts';
 import { LOOPBACK } from './ports.ts';
@@ -21,6 +23,13 @@ export function serviceProgram(
   const inherited = Object.entries(process.env).filter(
     ([key]) => !key.startsWith('NORNGATE_') || PASSED_ON.test(key),
   );
+  const bundle = service === 'asgard' && variables.NORNGATE_TLS_CA;
+  const ofStack = {
+    NORNGATE_ENVIRONMENT: 'dev',
+    NORNGATE_PROBES: probes,
+    // The development CA is Asgard's to rotate.
+    ...(bundle && { NORNGATE_CA_KEY: authorityIn(dirname(bundle)).key }),
+  };
   return {
     name,
     command: process.execPath,
@@ -29,8 +38,7 @@ export function serviceProgram(
       env: {
         ...Object.fromEntries(inherited),
         ...variables,
-        NORNGATE_ENVIRONMENT: 'dev',
-        NORNGATE_PROBES: probes,
+        ...ofStack,
       },
     },
     probe: () => fetchText(`http://${probes}`, '/readyz'),

@@ -15,11 +15,11 @@ import { addProgress, endExecution, renewLeases, sweepExecutions } from './store
 const MiB = 1024 * 1024;
 /** With the rest of an execution, clients take 4 MiB. */
 const MAX_RESULT_BYTES = 3.75 * MiB;
-/** Each counts as its input and the largest result: 68 in a replica, and half of them for one actor. */
-const MAX_RUNNING_BYTES = 256 * MiB;
+/** Each counts as its input and the largest result: 64 in a replica, and half of them for one actor. */
+const MAX_RUNNING_BYTES = 244 * MiB;
 const HEARTBEAT_MS = 1000;
 /** Shorter than a lease, which nothing renews once Asgard drains. */
-const DRAIN_MS = 3000;
+const DRAIN_MS = 2000;
 /** Reports thin out as time passes, so that 30 minutes make about 300 and all can be kept. */
 const REPORTS = { minPauseMs: 250, shareOfElapsed: 1 / 50 };
 
