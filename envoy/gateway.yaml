@@ -15,7 +15,6 @@ static_resources:
                 stat_prefix: "http"
                 use_remote_address: true
                 generate_request_id: false
-                strip_any_host_port: true
                 strip_trailing_host_dot: true
                 normalize_path: false
                 merge_slashes: false
@@ -50,6 +49,9 @@ static_resources:
                       message_timeout: "3600s"
                       route_cache_action: "RETAIN"
                       allow_mode_override: true
+                      mutation_rules:
+                        allow_all_routing: true
+                        allow_envoy: true
                       response_attributes:
                         - "response.flags"
                         - "response.code_details"
@@ -80,6 +82,42 @@ static_resources:
                                     value:
                                       string_match:
                                         exact: "yes"
+                  - name: "links"
+                    typed_config:
+                      "@type": "type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua"
+                      default_source_code:
+                        inline_string: "
+
+                          function envoy_on_response(handle)
+
+                          \  local said = handle:streamInfo():dynamicMetadata():get(\"envoy.filters.http.ext_authz\")
+
+                          \  if not (said and said.linksTo) then return end
+
+                          \  local function replace(url)
+
+                          \    for origin in said.linksFrom:gmatch(\"%S+\") do
+
+                          \      local rest = url:sub(#origin + 1)
+
+                          \      if url:sub(1, #origin) == origin and (rest == \"\" or rest:find(\"^[/?#]\")) then return said.linksTo .. rest end
+
+                          \    end
+
+                          \    return url
+
+                          \  end
+
+                          \  local headers = handle:headers()
+
+                          \  local link, location = headers:get(\"link\"), headers:get(\"location\")
+
+                          \  if link then headers:replace(\"link\", (link:gsub(\"<([^<>]*)\", function(url) return \"<\" .. replace(url) end))) end
+
+                          \  if location then headers:replace(\"location\", replace(location)) end
+
+                          end"
+                    disabled: true
                   - name: "envoy.filters.http.router"
                     typed_config:
                       "@type": "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router"
@@ -103,6 +141,7 @@ static_resources:
                             "@type": "type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec"
                 route_config:
                   name: "routes"
+                  ignore_port_in_host_matching: true
                   virtual_hosts:
                     - name: "realm/midgard"
                       domains:
@@ -320,7 +359,7 @@ static_resources:
                           append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
                         - header:
                             key: "retry-after"
-                            value: "1"
+                            value: "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:retryAfter)%"
                           append_action: "OVERWRITE_IF_EXISTS_OR_ADD"
                       body_format_override:
                         content_type: "application/problem+json"
@@ -395,7 +434,7 @@ static_resources:
                           name: "cel"
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
-                            expression: "response.code_details == 'response_timeout' && !(request.method in [\"GET\",\"HEAD\",\"OPTIONS\"])"
+                            expression: "response.code_details == 'response_timeout' && 'norngate' in metadata.filter_metadata && 'outcomeId' in metadata.filter_metadata['norngate']"
                       headers_to_add:
                         - header:
                             key: "x-norngate-request-id"
@@ -428,7 +467,7 @@ static_resources:
                           name: "cel"
                           typed_config:
                             "@type": "type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter"
-                            expression: "(response.code_details.startsWith('upstream_reset') || response.code_details in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']) && !(request.method in [\"GET\",\"HEAD\",\"OPTIONS\"])"
+                            expression: "(response.code_details.startsWith('upstream_reset') || response.code_details in ['no_healthy_upstream', 'cluster_not_found', 'response_payload_too_large']) && 'norngate' in metadata.filter_metadata && 'outcomeId' in metadata.filter_metadata['norngate']"
                       headers_to_add:
                         - header:
                             key: "x-norngate-request-id"

@@ -10,6 +10,8 @@ const sockets = ['/run/norngate/gate.sock'];
 const placement = {
   listeners: [{ host: '127.0.0.1', port: 8080 }],
   gates: { authz: sockets, commit: sockets },
+  secrets: '/run/norngate/secrets',
+  publicCa: '/etc/ssl/certs/ca-certificates.crt',
 };
 
 const files = {

@@ -80,11 +80,11 @@ test.each([
   ],
   ['a field given twice', 'sensitivity: pii', 'path: /other', 'unique'],
   ['a terminal escape in a name', 'sensitivity: pii', '"\\e[2J": pii', 'unknown field "\\x1b[2J"'],
-  ['an HTTPS upstream', 'http://127.0.0.1:9000', 'https://crm.example', 'not supported yet'],
+  ['tls for a plain upstream', 'tenants: [acme]', 'tls: { ca: ca }', 'https:// upstream'],
   ['a dry run without a marker', 'mode: shadow', 'mode: dry-run', 'what makes a request a dry run'],
   ['a delivery', 'sensitivity: pii', 'delivery: envy', 'unknown value "envy"'],
   ['idempotentFor', 'sensitivity: pii', 'idempotentFor: 24', 'with its unit'],
-  ['keyless writes', 'tenants: [acme]', 'keyless: true', 'not supported yet'],
+  ['an id that is no name', 'sensitivity: pii', 'id: action == "read"', 'where string'],
   [
     'a receiver that is no URL',
     'approvalBudget: { units: 100, per: 24h }',

@@ -42,7 +42,7 @@ export function entriesOf(snapshot: Snapshot, serial: number): Entry[] {
     ip: '10.0.0.1',
     time: Date.now(),
   };
-  attachRequest(trail, request, caller);
+  attachRequest(trail, request, caller, snapshot);
   try {
     trail.rule = evaluateRules(locate(snapshot, request, caller, trail)).rule;
   } catch (error) {

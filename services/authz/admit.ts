@@ -1,14 +1,18 @@
 import { randomUUID } from 'node:crypto';
+import { originsOf } from '../core/dialects/links.ts';
 import { sealAdmission } from '../core/envoy/admission.ts';
+import { TIMEOUT_HEADER } from '../core/envoy/contract.ts';
 import { allowEntry, type Trail } from '../core/ledger/record.ts';
 import type { Permit } from '../core/policy/evaluate.ts';
 import { harmlessHeaders } from '../core/policy/facts.ts';
 import { Refusal } from '../core/problems/refusal.ts';
+import type { Header } from '../core/request/answer.ts';
 import type { Intent } from '../core/request/intent.ts';
+import { SESSION_HEADER } from '../core/request/mcp.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
-import { gateHeaders, reachesUpstream } from '../core/upstream/headers.ts';
+import { gateHeaders, reachesUpstream } from '../core/upstream/outgoing.ts';
 import type { Check, Ruling } from './check.ts';
 import type { Consent } from './g2-approval.ts';
 import { agrees } from './route-claim.ts';
@@ -21,21 +25,12 @@ export interface Passed extends Consent {
   readonly key: string | undefined;
 }
 
-/** Envoy forwards a read on this answer, so the record is committed first. */
-export async function admitRead(
-  { journal, secrets }: GateCore,
+/** Nothing is sent before this is committed. */
+export async function recordRead(
+  { journal }: GateCore,
   trail: Trail,
-  { intent, grant }: Passed,
-): Promise<Ruling> {
-  const setHeaders = gateHeaders(intent, trail.requestId, secrets);
-  // Envoy removes after it sets, so no name may be in both lists.
-  const removeHeaders = [...intent.request.headers.keys()].filter(
-    (name) =>
-      !name.startsWith(':') &&
-      !reachesUpstream(intent.realm, name) &&
-      !setHeaders.some(([set]) => set === name),
-  );
-
+  { grant }: Passed,
+): Promise<void> {
   const gate = grant ? 'approval' : 'policy';
   const entry = allowEntry(trail, gate);
   if (grant) {
@@ -45,19 +40,49 @@ export async function admitRead(
   } else {
     await journal.record(entry);
   }
-  countDecision(gate, 'allow');
-  return { kind: 'forward-read', requestId: trail.requestId, setHeaders, removeHeaders };
 }
 
-/** A write is only handed on to commit, which records it together with its claim. */
-export function admitWrite(
+export function forwardRead(
+  { secrets }: GateCore,
+  { requestId }: Trail,
+  { intent, grant }: Passed,
+): Ruling {
+  const { realm, resource, request } = intent;
+  const setHeaders = gateHeaders(intent, requestId, secrets);
+  if (resource.stream) setHeaders.push([TIMEOUT_HEADER, String(resource.timeoutMs)]);
+  // Envoy removes after it sets, so no name may be in both lists.
+  const removeHeaders = [...request.headers.keys()].filter(
+    (name) =>
+      !name.startsWith(':') &&
+      !reachesUpstream(intent, name) &&
+      !setHeaders.some(([set]) => set === name),
+  );
+  const answerHeaders: Header[] = [
+    ['x-norngate-request-id', requestId],
+    ['x-norngate-verdict', 'allow'],
+  ];
+  // A client takes up whichever id an answer bears.
+  const session = intent.mcp && request.headers.get(SESSION_HEADER);
+  if (session) answerHeaders.push([SESSION_HEADER, session]);
+  const links = realm.rewriteLinks ? originsOf(intent) : undefined;
+  const metadata = links && {
+    fields: {
+      linksFrom: { stringValue: links.from.join(' ') },
+      linksTo: { stringValue: links.to },
+    },
+  };
+  countDecision(grant ? 'approval' : 'policy', 'allow');
+  return { kind: 'forward-read', setHeaders, removeHeaders, answerHeaders, metadata };
+}
+
+/** commit records a write together with its claim. */
+export function handToCommit(
   { keyring }: GateCore,
   check: Check,
   trail: Trail,
   passed: Passed,
-  key: string,
 ): Ruling {
-  const { intent, permit, grant, replayOnly = false } = passed;
+  const { intent, permit, key, grant, replayOnly = false } = passed;
   const request = { ...intent.request, headers: harmlessHeaders(intent) };
   // A route that the configuration has just left behind leads elsewhere, so then the gate delivers.
   const byEnvoy = intent.resource.delivery === 'envoy' && agrees(intent.snapshot, check);
@@ -73,11 +98,9 @@ export function admitWrite(
   };
   const fields = {
     requestId: { stringValue: trail.requestId },
+    // For Envoy's own answer, should commit fail. A write without a key must not be sent again unasked.
+    retryAfter: { stringValue: !key || request.headers.has('idempotency-key') ? '1' : '' },
     ...sealAdmission(keyring, admission),
   };
-  // These could make Envoy retry, and commit is not allowed to remove them.
-  const removeHeaders = byEnvoy
-    ? [...request.headers.keys()].filter((name) => name.startsWith('x-envoy-'))
-    : [];
-  return { kind: 'admit-write', metadata: { fields }, removeHeaders };
+  return { kind: 'admit-write', metadata: { fields } };
 }

@@ -46,12 +46,13 @@ export type Ruling =
     }
   | {
       readonly kind: 'forward-read';
-      readonly requestId: string;
+
       readonly setHeaders: readonly Header[];
       readonly removeHeaders: readonly string[];
+      readonly answerHeaders: readonly Header[];
+      readonly metadata: Strings | undefined;
     }
   | {
       readonly kind: 'admit-write';
       readonly metadata: Strings;
-      readonly removeHeaders: readonly string[];
     };

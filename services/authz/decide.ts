@@ -1,12 +1,14 @@
+import { inDialect } from '../core/dialects/refusals.ts';
 import { attachRequest } from '../core/ledger/payload.ts';
 import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { locate } from '../core/policy/locate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { plainHost } from '../core/request/headers.ts';
-import { admitRead, admitWrite, type Passed } from './admit.ts';
+import { READ_METHODS } from '../core/request/intent.ts';
+import { forwardRead, handToCommit, recordRead, type Passed } from './admit.ts';
 import type { Authz, Check, Ruling } from './check.ts';
-import { checkShape, identify } from './g0-ingress.ts';
+import { checkShape, identify, keyOf } from './g0-ingress.ts';
 import { passPolicy } from './g1-policy.ts';
 import { passApproval, type Pending } from './g2-approval.ts';
 import { linkedReceipt, serveReceipt } from './receipt-link.ts';
@@ -32,11 +34,19 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
         passGates(authz, check, trail, joined),
       );
     }
-    return result.key === undefined
-      ? await admitRead(authz, trail, result)
-      : admitWrite(authz, check, trail, result, result.key);
+    if (result.key === undefined) await recordRead(authz, trail, result);
+    return READ_METHODS.includes(check.request.method)
+      ? forwardRead(authz, trail, result)
+      : handToCommit(authz, check, trail, result);
   } catch (error) {
-    return { kind: 'answer', answer: await refuse(authz.floods, trail, error) };
+    const answer = await refuse(authz.floods, trail, error);
+    const realm = authz.snapshots.current.realmsByHost.get(plainHost(check.request.authority));
+    // A stranger does not learn what kind of API this is.
+    const isKnown = realm?.tenants.includes(trail.tenant ?? '');
+    return {
+      kind: 'answer',
+      answer: realm && isKnown ? inDialect(answer, realm, { ...check.request, time: 0 }) : answer,
+    };
   }
 }
 
@@ -53,16 +63,12 @@ async function passGates(
   const { snapshot, routeFits } = await snapshotFor(authz.snapshots, check);
   const caller = await identify(authz, snapshot, check, trail);
   if (!joined) await authz.rateLimiter.take(snapshot, caller);
-  const key = checkShape(snapshot, check, caller);
+  checkShape(snapshot, check);
 
   const request = { ...check.request, time: Date.now() };
-  attachRequest(
-    trail,
-    request,
-    caller,
-    snapshot.realmsByHost.get(plainHost(request.authority))?.credential?.header,
-  );
-  const intent = locate(snapshot, request, caller, trail);
+  attachRequest(trail, request, caller, snapshot);
+  const intent = locate(snapshot, request, caller, trail, authz.keyring.pseudonym);
+  const key = keyOf(authz, intent, trail);
   if (!routeFits) throw new Refusal('envoy-mismatch');
   const permit = passPolicy(intent, trail);
 

@@ -1,13 +1,15 @@
 import type { Snapshot } from '../core/config/snapshot.ts';
 import { WRITE_METHODS } from '../core/config/realm-schema.ts';
+import { requireOwnSession } from '../core/dialects/mcp.ts';
 import { HEADER_LIMITS } from '../core/envoy/contract.ts';
 import { authenticate, bearerOf } from '../core/identity/authenticate.ts';
 import type { Principal } from '../core/identity/caller.ts';
+import { withoutPayload } from '../core/ledger/payload.ts';
 import type { Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { mediaTypeOf } from '../core/request/body.ts';
 import { OVERRIDE_HEADERS, type RequestHeaders } from '../core/request/headers.ts';
-import { READ_METHODS } from '../core/request/intent.ts';
+import { READ_METHODS, type Intent } from '../core/request/intent.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import type { Authz, Check } from './check.ts';
 
@@ -36,12 +38,8 @@ export async function identify(
   return caller;
 }
 
-/** G0, second half: refuses what an upstream might read another way. Returns a write's key. */
-export function checkShape(
-  snapshot: Snapshot,
-  check: Check,
-  caller: Principal,
-): string | undefined {
+/** G0, second half: refuses what an upstream might read another way.  */
+export function checkShape(snapshot: Snapshot, check: Check): void {
   const { method, authority, headers, body } = check.request;
   const { maxBodyBytes } = snapshot.ingress;
   if (!check.isWhole || body.length > maxBodyBytes) {
@@ -59,7 +57,28 @@ export function checkShape(
     throw new Refusal('protocol-unsupported');
   for (const name of OVERRIDE_HEADERS) if (headers.has(name)) throw new Refusal('override-refused');
   if (isRead && body.length > 0) throw new Refusal('body-unexpected');
-  return isRead ? undefined : sha256Hex(JSON.stringify([caller.name, idempotencyKey(headers)]));
+}
+
+/** G0's last word, which depends on the resource. Returns a write's key. */
+export function keyOf({ keyring }: Authz, intent: Intent, trail: Trail): string | undefined {
+  const {
+    realm,
+    caller,
+    action,
+    request: { headers },
+  } = intent;
+  try {
+    if (realm.protocol === 'mcp') requireOwnSession(keyring, intent);
+    if (action === 'read') return undefined;
+    const isKeyless = realm.keyless && !headers.has('idempotency-key');
+    return sha256Hex(
+      JSON.stringify(isKeyless ? [trail.requestId] : [caller.name, idempotencyKey(headers)]),
+    );
+  } catch (error) {
+    // No rule saw it, so it is nothing to judge again.
+    Object.assign(trail, withoutPayload(trail));
+    throw error;
+  }
 }
 
 function requireFewHeaders({ request, headerCount }: Check): void {

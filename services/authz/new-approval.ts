@@ -4,8 +4,10 @@ import { Refusal } from '../core/problems/refusal.ts';
 import { stateDigest } from '../core/rehearsal/changes.ts';
 import { checkWrite } from '../core/rehearsal/rehearse.ts';
 import { requireInspectable } from '../core/request/body.ts';
-import { approvedHeaders, type Intent } from '../core/request/intent.ts';
+import type { Intent } from '../core/request/intent.ts';
 import { readable } from '../core/request/readable.ts';
+import { redactedBody } from '../core/request/redact.ts';
+import { approvedHeaders } from '../core/request/sameness.ts';
 import { withholdInHeaders, withholdInQuery } from '../core/request/withhold.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import type { Presence } from '../core/runtime/presence.ts';
@@ -65,7 +67,8 @@ export async function prepareApproval(
 }
 
 function shownRequest(intent: Intent): ApprovalPayload['request'] {
-  const { method, body } = intent.request;
+  const { method } = intent.request;
+  const body = redactedBody(intent.request, intent.resource) ?? intent.request.body;
   return {
     method,
     path: intent.path,

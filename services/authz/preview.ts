@@ -5,6 +5,7 @@ import { changedPointers } from '../core/rehearsal/changes.ts';
 import { isDryRun } from '../core/rehearsal/dry-run.ts';
 import { rehearse, type Rehearsed } from '../core/rehearsal/rehearse.ts';
 import type { Rehearsal } from '../core/rehearsal/upstream-state.ts';
+import { redacted } from '../core/request/redact.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import type { Preview } from '../core/store/approval-payload.ts';
 import { insist, newAttempt, release } from '../core/store/attempt.ts';
@@ -32,7 +33,15 @@ export async function previewOf(
     const { before, after, basis } = await (isHeld
       ? rehearseInTurn(authz, rehearsal, presence)
       : rehearse(authz, rehearsal));
-    return { preview: { before, after, changed: changedPointers(before, after) }, basis };
+    const { redact } = intent.resource;
+    return {
+      preview: {
+        before: redacted(before, redact),
+        after: redacted(after, redact),
+        changed: changedPointers(before, after),
+      },
+      basis,
+    };
   } finally {
     giveRoomBack();
   }

@@ -28,7 +28,7 @@ export async function serveReceipt(
   const snapshot = authz.snapshots.current;
   const caller = await identify(authz, snapshot, check, trail);
   await authz.rateLimiter.take(snapshot, caller);
-  checkShape(snapshot, check, caller);
+  checkShape(snapshot, check);
   passGate(trail, 'ingress');
   trail.action = 'receipt.get';
   trail.resource = `receipt:${outcomeId}`;

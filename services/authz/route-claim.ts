@@ -8,7 +8,7 @@ import type { Check } from './check.ts';
 /** Whether Envoy's route leads where this snapshot says that the request's host does. */
 export function agrees({ realmsByHost }: Snapshot, { request, route }: Check): boolean {
   const realm = realmsByHost.get(plainHost(request.authority));
-  return route.realm === (realm?.name ?? '') && route.upstream === (realm?.upstream ?? '');
+  return route.realm === (realm?.name ?? '') && route.upstream === (realm?.link ?? '');
 }
 
 /** The snapshot that judges a request, and whether Envoy's route may be used under it. */

@@ -139,16 +139,14 @@ function toResponse(ruling: Ruling): object {
         okResponse: {
           headers: ruling.setHeaders.map(overwrite),
           headersToRemove: ruling.removeHeaders,
-          responseHeadersToAdd: [
-            overwrite(['x-norngate-request-id', ruling.requestId]),
-            overwrite(['x-norngate-verdict', 'allow']),
-          ],
+          responseHeadersToAdd: ruling.answerHeaders.map(overwrite),
         },
+        dynamicMetadata: ruling.metadata,
       };
     case 'admit-write':
       return {
         status: { code: grpcStatus.OK },
-        okResponse: { headersToRemove: ruling.removeHeaders },
+
         dynamicMetadata: ruling.metadata,
       };
   }

@@ -145,6 +145,16 @@ program
   .option('--tls-cert <file>', 'serve HTTPS with this certificate')
   .option('--tls-key <file>', "that certificate's key")
   .option('--tls-ca <file>', "the authorities that sign agents' and gates' SVIDs")
+  .option(
+    '--secrets <dir>',
+    "where Envoy finds the files of each realm's tls",
+    '/run/norngate/secrets',
+  )
+  .option(
+    '--public-ca <file>',
+    'the authorities for an HTTPS upstream without tls.ca',
+    '/etc/ssl/certs/ca-certificates.crt',
+  )
   .option('--gate <places...>', 'the socket or HOST:PORT of each gate', ['/run/norngate/gate.sock'])
   .option('--commit <places...>', 'those of commit, where it runs apart from authz')
   .option('--gate-id <ids...>', 'the SPIFFE ids of gates at HOST:PORT')

@@ -3,7 +3,7 @@ import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import { tookEffect } from '../core/rehearsal/dry-run.ts';
-import { resolveIntent } from '../core/request/intent.ts';
+import { resolveIntent, type Intent } from '../core/request/intent.ts';
 import { newAttempt, type Attempt } from '../core/store/attempt.ts';
 import { replay } from './answers.ts';
 import { refuseAndRelease } from './endings.ts';
@@ -11,26 +11,35 @@ import { checkSchema, passSandbox } from './g3-sandbox.ts';
 import { claimKey, confirmDispatch, replayOr } from './g4-arbitration.ts';
 import { sendWrite, settleUnasked, settleWrite } from './g4-delivery.ts';
 import { resendOf } from './g4-resend.ts';
+import { present } from './present.ts';
+import { passRead } from './read.ts';
 import type { Arrival, Commit, Ending, Write } from './write.ts';
 
 /** Never throws. `arrive` does, for a write that authz did not admit as it stands. */
 export async function commitWrite(commit: Commit, arrive: () => Promise<Arrival>): Promise<Ending> {
   let trail: Trail | undefined;
+  let intent: Intent | undefined;
   let giveRoomBack: (() => void) | undefined;
+  let ending: Ending;
   try {
-    const arrival = await arrive();
+    const { key, ...arrival } = await arrive();
     const { caller, request } = arrival;
-    attachRequest((trail = arrival.trail), request, caller);
+    trail = arrival.trail;
+    const snapshot = await commit.snapshots.byHash(trail.snapshot);
+    if (key) attachRequest(trail, request, caller, snapshot);
+    intent = resolveIntent(snapshot, caller, request);
     giveRoomBack = commit.capacity.take(caller.name, request.body.length);
     if (!giveRoomBack) throw new Refusal('overloaded');
-    const intent = resolveIntent(await commit.snapshots.byHash(trail.snapshot), caller, request);
-    const write = { ...arrival, intent };
-    return await passGates(commit, write, newAttempt(write));
+    const write = key && { ...arrival, intent, key };
+    ending = await (write
+      ? passGates(commit, write, newAttempt(write))
+      : passRead(commit, { ...arrival, intent }));
   } catch (error) {
-    return await refuse(commit.journal, trail ?? newTrail(commit.snapshots.hash), error);
+    ending = await refuse(commit.journal, trail ?? newTrail(commit.snapshots.hash), error);
   } finally {
     giveRoomBack?.();
   }
+  return intent && typeof ending !== 'function' ? present(commit.keyring, intent, ending) : ending;
 }
 
 /** G3 and G4. The rehearsal lies inside the claim, so no other write comes between it and the real one. */

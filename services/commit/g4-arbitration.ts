@@ -64,7 +64,7 @@ export async function confirmDispatch(
 ): Promise<number> {
   const sendBy = performance.now() + SEND_WITHIN_MS;
   const { id, key, turn, grant } = attempt;
-  const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;
+  const leaseMs = intent.resource.timeoutMs + LEASE_MARGIN_MS;
   const { state } = await journal.move(
     'dispatch',
     {

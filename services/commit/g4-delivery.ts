@@ -2,12 +2,14 @@ import { createHash } from 'node:crypto';
 import { newEntry, type OutcomeStatus } from '../core/ledger/record.ts';
 import { Refusal, type RefusalOptions } from '../core/problems/refusal.ts';
 import type { Answer, Head } from '../core/request/answer.ts';
+import { redactedAnswer } from '../core/request/redact.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import { insist, release, type Attempt } from '../core/store/attempt.ts';
 import { MAX_STORED_BYTES, sealAnswer } from '../core/store/stored-answer.ts';
-import { outgoingHeaders, reachesUpstream } from '../core/upstream/headers.ts';
+import { outgoing } from '../core/upstream/outgoing.ts';
 import { allowed, fromUpstream, replay, withoutAnswer } from './answers.ts';
 import { settle, type Outcome } from './endings.ts';
+import { presentHead } from './present.ts';
 import type { Carried, Commit, Ending, Relay, Write } from './write.ts';
 
 /** With these an upstream says that it did not look at the request. */
@@ -33,10 +35,8 @@ export async function sendWrite(
   { intent, trail, key, presence, carry, honouredUntil = Infinity }: Write,
   { ifMatch, sendBy, outcomeId }: Terms,
 ): Promise<Delivery> {
-  const { realm, request } = intent;
-  const headers = outgoingHeaders(intent, trail.requestId, secrets, (name) =>
-    reachesUpstream(realm, name),
-  );
+  const request = outgoing(intent, trail.requestId, secrets);
+  const { headers } = request;
   headers.set('idempotency-key', key);
   if (ifMatch && (headers.get('if-match') ?? '*') === '*') headers.set('if-match', ifMatch);
 
@@ -48,17 +48,8 @@ export async function sendWrite(
       withheld = new Refusal('never-sent');
     return !withheld;
   };
-  const deadline = performance.now() + realm.routeTimeout;
-  const outgoing = {
-    origin: realm.upstream,
-    method: request.method,
-    target: request.target,
-    headers,
-    body: request.body,
-    timeoutMs: realm.routeTimeout,
-    maySend,
-  };
-  const carried = await carry(outgoing, outcomeId);
+  const deadline = performance.now() + request.timeoutMs;
+  const carried = await carry({ ...request, maySend }, outcomeId);
   if (carried.kind === 'never-sent') throw withheld ?? new Refusal('never-sent');
   return { carried, deadline };
 }
@@ -88,22 +79,29 @@ export async function settleWrite(
     await releaseDeclined(commit, attempt);
     const shown = allowed(head, trail.requestId);
     if (carried.kind === 'answered') return { ...shown, body: carried.answer.body };
-    const end = await carried.relay(shown, () => {});
+    const end = await carried.relay(presentHead(commit.keyring, intent, shown), () => {});
     if (!end) throw new Refusal('never-sent');
     return end;
   }
 
   const shown = (): Head => allowed(head, trail.requestId, outcomeId);
-  const outcomeOf = (bodyDigest: string, body: Buffer | undefined): Outcome => ({
-    status: outcomeStatus(head.status),
-    bodyDigest,
-    sealedAnswer: body && sealAnswer(commit.keyring, key, { ...head, body }),
-  });
+  const outcomeOf = (bodyDigest: string, body: Buffer | undefined): Outcome => {
+    const stored = body && redactedAnswer({ ...head, body }, intent.resource.redact);
+    return {
+      status: outcomeStatus(head.status),
+      bodyDigest,
+      sealedAnswer: stored && sealAnswer(commit.keyring, key, stored),
+    };
+  };
   if (carried.kind === 'answered') {
     const { body } = carried.answer;
     return conclude(outcomeOf(sha256Hex(salt, body), body), () => ({ ...shown(), body }));
   }
-  const { end, digest, body } = await relayAndKeep(carried.relay, shown(), salt);
+  const { end, digest, body } = await relayAndKeep(
+    carried.relay,
+    presentHead(commit.keyring, intent, shown()),
+    salt,
+  );
   return end ? conclude(outcomeOf(digest, body), () => end) : lose(false);
 }
 

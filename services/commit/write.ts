@@ -4,7 +4,8 @@ import type { Intent } from '../core/request/intent.ts';
 import type { Capacity } from '../core/runtime/capacity.ts';
 import type { GateCore } from '../core/runtime/core.ts';
 import type { Presence } from '../core/runtime/presence.ts';
-import type { Outgoing, Sent } from '../core/upstream/send.ts';
+import type { Prepared } from '../core/upstream/outgoing.ts';
+import type { Sent } from '../core/upstream/send.ts';
 
 export interface Commit extends GateCore {
   readonly capacity: Capacity;
@@ -25,8 +26,8 @@ export type Carried =
 
 /** Takes a write to its upstream, at most once. It never throws. */
 export type Carrier = (
-  outgoing: Required<Omit<Outgoing, 'maxAnswerBytes'>>,
-  outcomeId: string,
+  outgoing: Prepared & { readonly maySend: () => boolean },
+  outcomeId?: string,
 ) => Promise<Carried>;
 
 export interface Arrival extends Admission {
@@ -36,6 +37,7 @@ export interface Arrival extends Admission {
 
 /** An admitted write on its way through G3 and G4. */
 export interface Write extends Arrival {
+  readonly key: string;
   readonly intent: Intent;
   /** For one that is sent again: when its upstream may forget the key, on the `performance` clock. */
   readonly honouredUntil?: number;

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
+import { recordedNames } from '../../core/ledger/naming.ts';
 import { recordSchema } from '../../core/ledger/record-schema.ts';
 import { DECISIONS, KINDS, OUTCOME_STATUSES, type LedgerRecord } from '../../core/ledger/record.ts';
 import { GATES } from '../../core/problems/catalogue.ts';
@@ -73,12 +74,14 @@ async function stillUnknown(db: Sql, outcomes: LedgerRecord[]): Promise<LedgerRe
 }
 
 async function page(
-  { database, drain }: Asgard,
+  { database, drain, snapshots, keyring }: Asgard,
   caller: Caller,
   { from, to, order, limit, cursor, ...values }: z.output<typeof common> & Values,
   narrow?: Search['narrow'],
 ): Promise<{ records: LedgerRecord[]; nextCursor: string | null }> {
-  const equals = { ...values, ...readScope(caller) };
+  const resource =
+    values.resource && recordedNames(snapshots.current, values.resource, keyring.pseudonym).current;
+  const equals = { ...values, resource, ...readScope(caller) };
   await drain();
   const records = await searchLedger(database, {
     equals,

@@ -24,7 +24,8 @@ const FIELDS = {
   outcomeId: [20],
 } as const;
 
-export type Searchable = keyof typeof FIELDS;
+/** Only outcomes are searched by `outcomeId`, so in other records `subject` has its slices. */
+export type Searchable = keyof typeof FIELDS | 'subject';
 /** Null stands for a field that is null or absent. */
 export type Values = Partial<Record<Searchable, string | null>>;
 
@@ -56,7 +57,9 @@ export function addToSlices(slices: Buffer, record: LedgerRecord): void {
   const bit = 0x80 >> (position % 8);
   for (const field of LAYOUT) {
     let at = field.first * SLICE_BYTES + (position >> 3);
-    for (let rest = fingerprint(field, record[field.name]); rest > 0; rest >>= 1, at += SLICE_BYTES)
+    const value =
+      field.name === 'outcomeId' && record.kind !== 'outcome' ? record.subject : record[field.name];
+    for (let rest = fingerprint(field, value); rest > 0; rest >>= 1, at += SLICE_BYTES)
       if (rest & 1) slices[at] = (slices[at] as number) | bit;
   }
 }
@@ -65,7 +68,8 @@ export function addToSlices(slices: Buffer, record: LedgerRecord): void {
  * Over `ledger_blocks`: a bit for each of the block's records, set if it may have these values. With
  * `most`, only so many slices are read, those of the rarest values first.
  */
-export function matching(values: Values, most = Infinity): RawBuilder<string> {
+export function matching(given: Values, most = Infinity): RawBuilder<string> {
+  const values = { ...given, outcomeId: given.outcomeId ?? given.subject };
   const slices = LAYOUT.toReversed()
     .filter(({ name }) => values[name] !== undefined)
     .flatMap((field) => {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { recordedNames } from '../../core/ledger/naming.ts';
 import { ERASED, lineOf, type StoredPayload } from '../../core/ledger/payload.ts';
 import { controlEntry } from '../../core/ledger/record.ts';
 import { joinSegments } from '../../core/request/routes.ts';
@@ -23,30 +24,43 @@ export const subjectErase = defineOperation({
       .string()
       .min(1)
       .refine((text) => !/^(rec|out|apr)_[0-9a-f]{32}$/.test(text), 'give its request id')
-      .describe('A resource as records name it, or a request id'),
+      .describe("A resource as type:id, what a resource's subject gives, or a request id"),
     approval,
   }),
   async run(asgard, { subject }, { caller, trail }) {
     const tenant = isAdmin(caller) ? undefined : caller.tenant;
+    const isRequest = /^req_[0-9a-f]{32}$/.test(subject);
+    const { disguised, current } = recordedNames(
+      asgard.snapshots.current,
+      subject,
+      asgard.keyring.pseudonym,
+    );
+    const named = isRequest ? subject : current;
     // Before anything goes, so that an erasure which breaks off has left its record too.
     await asgard.journal.record(
-      controlEntry({ ...trail, tenant: tenant ?? null, resource: `subject:${subject}` }, 'erasing'),
+      controlEntry({ ...trail, tenant: tenant ?? null, resource: `subject:${named}` }, 'erasing'),
     );
     await asgard.drain();
 
-    const isRequest = /^req_[0-9a-f]{32}$/.test(subject);
-    let requests = await erase(
-      asgard,
-      { tenant, [isRequest ? 'requestId' : 'resource']: subject },
-      () => true,
-    );
+    const eraseAll = (equals: Values): Promise<number> =>
+      erase(asgard, { ...equals, tenant }, () => true);
+    if (isRequest) return { subject, payloads: await eraseAll({ requestId: subject }) };
+    let requests = 0;
+    for (const resource of new Set([subject, disguised])) requests += await eraseAll({ resource });
+    for await (const records of pagesOf(asgard.database, {
+      equals: { tenant, subject: disguised },
+      order: 'asc',
+    })) {
+      for (const requestId of new Set(records.map((record) => record.requestId)))
+        requests += await eraseAll({ requestId });
+    }
     // A request that found no resource has the id somewhere in its path, if at all.
     const [, id] = /^[^:]+:(.+)$/s.exec(subject) ?? [];
     const namesId: Belongs = (payload) =>
       payload?.kind === 'request' &&
       `/${joinSegments(parseTarget(payload.target).segments)}/`.includes(`/${id}/`);
     if (id) requests += await erase(asgard, { tenant, resource: null, gate: 'policy' }, namesId);
-    return { subject, payloads: requests };
+    return { subject: named, payloads: requests };
   },
 });
 

@@ -1,7 +1,12 @@
 import { isIP } from 'node:net';
-import { CONNECTION_AGE_MS, HEALTH_CHECK_MS, type EnvoyView } from '../../core/envoy/contract.ts';
+import {
+  CONNECTION_AGE_MS,
+  HEALTH_CHECK_MS,
+  type EnvoyView,
+  type RealmView,
+} from '../../core/envoy/contract.ts';
 import type { Placement } from './placement.ts';
-import { gatesTls } from './tls.ts';
+import { gatesTls, upstreamTls } from './tls.ts';
 import { seconds, socketAddress, typed, type Address, type Config } from './values.ts';
 
 export const AUTHZ_CLUSTER = 'authz';
@@ -71,20 +76,29 @@ function gateCluster(name: 'authz' | 'commit', { gates, folder }: Placement): Co
 }
 
 /** By its address, so that a route never leads anywhere but to the upstream that it names to authz. */
-export function upstreamClusterName(upstream: string): string {
-  return `upstream/${new URL(upstream).host}`;
+export function upstreamClusterName({ link }: RealmView): string {
+  return `upstream/${link.replace('http://', '')}`;
 }
 
-export function upstreamClusters({ realms }: EnvoyView): Cluster[] {
-  return [...new Set(realms.map(({ upstream }) => upstream))].map(upstreamCluster);
+export function upstreamClusters({ realms }: EnvoyView, placement: Placement): Cluster[] {
+  return [
+    ...new Map(realms.map((realm) => [realm.link, upstreamCluster(realm, placement)])).values(),
+  ];
 }
 
-function upstreamCluster(upstream: string): Cluster {
-  const { hostname, port } = new URL(upstream);
-  const address = { host: hostname.replaceAll(/[[\]]/g, ''), port: Number(port || 80) };
+function upstreamCluster(realm: RealmView, { folder }: Placement): Cluster {
+  const { protocol, hostname, port } = new URL(realm.upstream);
+  const isSecure = protocol === 'https:';
+  const address = {
+    host: hostname.replaceAll(/[[\]]/g, ''),
+    port: Number(port || (isSecure ? 443 : 80)),
+  };
   return {
-    ...cluster(upstreamClusterName(upstream), [address]),
+    ...cluster(upstreamClusterName(realm), [address]),
     ...(needsLookup(address) && { type: 'LOGICAL_DNS', dns_lookup_family: 'ALL' }),
+    transport_socket: isSecure
+      ? upstreamTls(realm, realm.tls?.serverName ?? address.host, folder)
+      : undefined,
     ...protocolOptions({
       // Before any common server closes it, which would fail the read that was just put on it.
       common_http_protocol_options: { idle_timeout: '1s' },

@@ -18,6 +18,8 @@ export interface RenderOptions {
   readonly config: string;
   readonly out?: string;
   readonly listen: string;
+  readonly secrets: string;
+  readonly publicCa: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly tlsCa?: string;
@@ -32,7 +34,12 @@ export async function renderEnvoy(given: RenderOptions): Promise<void> {
   const options = { ...given };
   // Envoy may run in another folder, and cannot watch a file that is named without one.
   for (const name of FILES) options[name] &&= resolve(options[name]);
-  const placement = { listeners: [listenerOf(options)], gates: gatesOf(options) };
+  const placement = {
+    listeners: [listenerOf(options)],
+    gates: gatesOf(options),
+    secrets: resolve(options.secrets),
+    publicCa: resolve(options.publicCa),
+  };
   const view = envoyView(loadConfig(options.config));
   if (!options.out) return say(renderGateway(view, placement).trimEnd());
   const file = await renderFolder(view, { ...placement, folder: options.out }, () =>

@@ -8,6 +8,7 @@ import {
 } from '../../core/envoy/contract.ts';
 import { DATABASE_TIMEOUT_MS } from '../../core/store/database.ts';
 import { AUTHZ_CLUSTER, COMMIT_CLUSTER } from './clusters.ts';
+import { linksFilter } from './links.ts';
 import { extension, type Config } from './values.ts';
 
 export const DISPATCH_FILTER = 'envoy.filters.http.rbac';
@@ -44,6 +45,8 @@ export function httpFilters(): Config[] {
       message_timeout: OUTER_TIMEOUTS.commit,
       route_cache_action: 'RETAIN',
       allow_mode_override: true,
+      // commit sets the Host and the timeout of a write that Envoy forwards.
+      mutation_rules: { allow_all_routing: true, allow_envoy: true },
       response_attributes: ['response.flags', 'response.code_details'],
       processing_mode: { request_header_mode: 'SEND', response_header_mode: 'SKIP' },
       metadata_options: {
@@ -52,6 +55,7 @@ export function httpFilters(): Config[] {
       },
     }),
     dispatchFilter(),
+    linksFilter(),
     routerFilter(),
   ];
 }

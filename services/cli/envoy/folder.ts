@@ -26,9 +26,9 @@ export async function renderFolder(
   const { folder, listeners } = placement;
   const fileOf = (name: string): string => join(folder, `${name}.json`);
 
-  for (const secret of tlsSecrets(placement))
+  for (const secret of tlsSecrets(view, placement))
     write(fileOf(secret.name), 'extensions.transport_sockets.tls.v3.Secret', [secret]);
-  const clusters = withUnused(upstreamClusters(view), fileOf('clusters'));
+  const clusters = withUnused(upstreamClusters(view, placement), fileOf('clusters'));
   const version = write(fileOf('clusters'), 'config.cluster.v3.Cluster', clusters);
   // A route to a cluster that Envoy does not have yet would fail its requests.
   if (version) await clustersLoaded(version);

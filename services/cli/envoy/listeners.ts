@@ -23,7 +23,7 @@ export function renderListener(
       stat_prefix: name,
       use_remote_address: true,
       generate_request_id: false,
-      strip_any_host_port: true,
+
       strip_trailing_host_dot: true,
       // G0 must see a path as it was sent, to refuse one with two readings.
       normalize_path: false,

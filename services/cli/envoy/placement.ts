@@ -20,6 +20,9 @@ export type Gates =
 export interface Placement {
   readonly listeners: readonly Listener[];
   readonly gates: Gates;
+  /** Where Envoy finds the files of a realm's `tls`, and the authorities for a realm that names none. */
+  readonly secrets: string;
+  readonly publicCa: string;
   readonly adminSocket?: string;
   /** With it, all that can change lies in files there, which a running Envoy follows. */
   readonly folder?: string;

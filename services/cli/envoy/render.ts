@@ -58,8 +58,8 @@ function resources(view: EnvoyView, placement: Placement): Config {
   return {
     static_resources: {
       listeners: listeners.map((listener) => renderListener(view, listener, folder)),
-      clusters: [...fixedClusters(placement), ...upstreamClusters(view)],
-      secrets: tlsSecrets(placement),
+      clusters: [...fixedClusters(placement), ...upstreamClusters(view, placement)],
+      secrets: tlsSecrets(view, placement),
     },
   };
 }

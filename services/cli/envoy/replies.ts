@@ -2,7 +2,7 @@ import { AUTHZ_FILTER, DISPATCH_MARK, OUR_REPLY } from '../../core/envoy/contrac
 import { PROBLEMS, type ProblemType, type Reason } from '../../core/problems/catalogue.ts';
 import { problemBody, problemHeaders, Refusal } from '../../core/problems/refusal.ts';
 import { outcomeHeaders, type Header } from '../../core/request/answer.ts';
-import { READ_METHODS } from '../../core/request/intent.ts';
+
 import { extension, type Config } from './values.ts';
 
 const DETAILS = 'response.code_details';
@@ -17,7 +17,10 @@ const ID_OF_WRITE = `%COALESCE(${JSON.stringify({
 
 const OUTCOME_ID = `%DYNAMIC_METADATA(${DISPATCH_MARK.namespace}:outcomeId)%`;
 
-const IS_WRITE = `!(request.method in ${JSON.stringify(READ_METHODS)})`;
+const RETRY_IF_KEYED: Header = ['retry-after', `%DYNAMIC_METADATA(${AUTHZ_FILTER}:retryAfter)%`];
+
+const MARKS = 'metadata.filter_metadata';
+const IS_WRITE = `'${DISPATCH_MARK.namespace}' in ${MARKS} && 'outcomeId' in ${MARKS}['${DISPATCH_MARK.namespace}']`;
 const TIMED_OUT = `${DETAILS} == 'response_timeout'`;
 const BROKE_OFF =
   `(${DETAILS}.startsWith('upstream_reset') || ` +
@@ -66,7 +69,7 @@ export function localReplyConfig(): Config {
 function mapper(expression: string, refusal: Refusal, requestId: string): Config {
   const headers: Header[] = [
     ['x-norngate-request-id', requestId],
-    ...problemHeaders(refusal),
+    ...(refusal.reason === 'commit-unavailable' ? [RETRY_IF_KEYED] : problemHeaders(refusal)),
     ...(refusal.reason === 'outcome-unknown' ? outcomeHeaders(OUTCOME_ID) : []),
   ];
   return {

@@ -8,14 +8,14 @@ import {
 import { READ_METHODS } from '../../core/request/intent.ts';
 import { NOWHERE, upstreamClusterName } from './clusters.ts';
 import { DISPATCH_FILTER, longestCallsMs } from './filters.ts';
+import { LINKS_FILTER } from './links.ts';
 import { seconds, typed, type Config } from './values.ts';
 
 export const ROUTES = 'routes';
 
-const DISABLED = {
-  '@type': 'type.googleapis.com/envoy.config.route.v3.FilterConfig',
-  disabled: true,
-};
+const FILTER_CONFIG = 'type.googleapis.com/envoy.config.route.v3.FilterConfig';
+const DISABLED = { '@type': FILTER_CONFIG, disabled: true };
+const ENABLED = { '@type': FILTER_CONFIG, config: {} };
 
 /** No path decides anything here: the gates read paths themselves. */
 export function routeConfig(view: EnvoyView): Config {
@@ -24,6 +24,8 @@ export function routeConfig(view: EnvoyView): Config {
   const limits = { maxBodyBytes, idleMs: authz + commit + 1000 };
   return {
     name: ROUTES,
+    // authz must see the port, to point links back at it. The upstream gets the Host that authz sets.
+    ignore_port_in_host_matching: true,
     virtual_hosts: [
       ...realms.map((realm) => ({
         name: `realm/${realm.name}`,
@@ -45,7 +47,8 @@ function routes(
   const forward = realm
     ? {
         ...nowhere,
-        cluster: upstreamClusterName(realm.upstream),
+        cluster: upstreamClusterName(realm),
+        idle_timeout: seconds(idleMs + realm.longestStreamMs),
         timeout: seconds(realm.routeTimeout),
       }
     : nowhere;
@@ -54,7 +57,7 @@ function routes(
     const context: RouteClaim = {
       route,
       realm: realm?.name ?? '',
-      upstream: realm?.upstream ?? '',
+      upstream: realm?.link ?? '',
     };
     return {
       [AUTHZ_FILTER]: typed('filters.http.ext_authz.v3.ExtAuthzPerRoute', {
@@ -86,6 +89,7 @@ function routes(
         ...claim('read'),
         [COMMIT_FILTER]: DISABLED,
         [DISPATCH_FILTER]: DISABLED,
+        ...(realm?.rewriteLinks && { [LINKS_FILTER]: ENABLED }),
       },
     },
     {

@@ -1,27 +1,76 @@
+import { isIP } from 'node:net';
+import { join } from 'node:path';
+import type { EnvoyView, RealmView } from '../../core/envoy/contract.ts';
 import type { TlsFiles } from '../../core/runtime/tls-files.ts';
 import type { Placement } from './placement.ts';
 import { extension, fileSource, type Config } from './values.ts';
 
-type Side = 'listener' | 'gates';
+type Secret = Config & { readonly name: string };
 
-/** Envoy's name for a pair of PEM files, or for a bundle of authorities. */
-export function tlsSecrets({ listeners, gates }: Placement): (Config & { name: string })[] {
-  const secrets = (side: Side, files: TlsFiles | undefined): (Config & { name: string })[] => {
-    if (!files) return [];
-    const pair = {
-      certificate_chain: { filename: files.cert },
-      private_key: { filename: files.key },
-    };
-    const trust = {
-      name: `${side}-trust`,
-      validation_context: { trusted_ca: { filename: files.ca } },
-    };
-    return [{ name: `${side}-certificate`, tls_certificate: pair }, ...(files.ca ? [trust] : [])];
-  };
-  return [
-    ...secrets('listener', listeners.find(({ tls }) => tls)?.tls),
-    ...secrets('gates', 'tls' in gates ? gates.tls : undefined),
+const PUBLIC_TRUST = 'public-trust';
+
+/** Envoy's names for pairs of PEM files, and for bundles of authorities. */
+export function tlsSecrets(
+  { realms }: EnvoyView,
+  { listeners, gates, secrets, publicCa }: Placement,
+): Secret[] {
+  const ofSide = (side: string, files: TlsFiles | undefined): Secret[] =>
+    files
+      ? [
+          pair(`${side}-certificate`, files),
+          ...(files.ca ? [trust(`${side}-trust`, files.ca)] : []),
+        ]
+      : [];
+  const ofRealm = ({ tls: { ca, cert, key } = {} }: RealmView): Secret[] => [
+    ca ? trust(`trust+${ca}`, join(secrets, ca)) : trust(PUBLIC_TRUST, publicCa),
+    ...(cert && key
+      ? [pair(`pair+${cert}+${key}`, { cert: join(secrets, cert), key: join(secrets, key) })]
+      : []),
   ];
+  const all = [
+    ...ofSide('listener', listeners.find(({ tls }) => tls)?.tls),
+    ...ofSide('gates', 'tls' in gates ? gates.tls : undefined),
+    ...realms.filter(({ upstream }) => upstream.startsWith('https:')).flatMap(ofRealm),
+  ];
+  return [...new Map(all.map((each) => [each.name, each])).values()];
+}
+
+function pair(name: string, { cert, key }: TlsFiles): Secret {
+  return {
+    name,
+    tls_certificate: { certificate_chain: { filename: cert }, private_key: { filename: key } },
+  };
+}
+
+function trust(name: string, filename: string): Secret {
+  return { name, validation_context: { trusted_ca: { filename } } };
+}
+
+/** Without a validation context and a name to match, Envoy would take any certificate. */
+export function upstreamTls(
+  { tls }: RealmView,
+  serverName: string,
+  folder: string | undefined,
+): Config {
+  const isName = isIP(serverName) === 0;
+  const name = { san_type: isName ? 'DNS' : 'IP_ADDRESS', matcher: { exact: serverName } };
+  return transport('Upstream', {
+    sni: isName ? serverName : undefined,
+    max_session_keys: 0,
+    common_tls_context: {
+      tls_params: { tls_maximum_protocol_version: 'TLSv1_3' },
+      tls_certificate_sds_secret_configs: tls?.cert && [
+        secret(`pair+${tls.cert}+${tls.key}`, folder),
+      ],
+      combined_validation_context: {
+        default_validation_context: { match_typed_subject_alt_names: [name] },
+        validation_context_sds_secret_config: secret(
+          tls?.ca ? `trust+${tls.ca}` : PUBLIC_TRUST,
+          folder,
+        ),
+      },
+    },
+  });
 }
 
 export function serverTls({ ca }: TlsFiles, folder: string | undefined): Config {
@@ -56,7 +105,7 @@ export function gatesTls(ids: readonly string[], folder: string | undefined): Co
   });
 }
 
-function secret(name: `${Side}-${'certificate' | 'trust'}`, folder: string | undefined): Config {
+function secret(name: string, folder: string | undefined): Config {
   return { name, sds_config: folder && fileSource(folder, name) };
 }
 

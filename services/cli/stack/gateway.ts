@@ -1,3 +1,5 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { rootCertificates } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import type { Snapshot } from '../../core/config/snapshot.ts';
 import { envoyView, type EnvoyView } from '../../core/envoy/contract.ts';
@@ -26,10 +28,12 @@ export class Gateway {
   readonly #state: StateFolder;
   readonly #ports: Ports;
   readonly #sockets: readonly string[];
+  readonly #secrets: string;
   #rendered: EnvoyView | undefined;
   #certified: { readonly hosts: readonly string[]; readonly files: TlsFiles } | undefined;
 
-  constructor(state: StateFolder, ports: Ports, sockets: readonly string[]) {
+  constructor(state: StateFolder, ports: Ports, sockets: readonly string[], secrets: string) {
+    this.#secrets = secrets;
     this.#state = state;
     this.#ports = ports;
     this.#sockets = sockets;
@@ -73,6 +77,8 @@ export class Gateway {
         { host: LOOPBACK, port: this.#ports.mesh, tls: this.#certified.files },
       ],
       gates: { authz: this.#sockets, commit: this.#sockets },
+      secrets: this.#secrets,
+      publicCa: this.#state.write('public-ca.pem', trustedByNode()),
       adminSocket: this.#adminSocket,
       folder: this.#state.path('envoy'),
     };
@@ -89,4 +95,12 @@ export class Gateway {
       return (stats.includes(version) && stats.includes('warming_clusters: 0')) || undefined;
     }, MAX_CLUSTER_WAIT_MS).catch(() => {});
   }
+}
+
+/** So that Envoy trusts the same authorities as the gates do. */
+function trustedByNode(): string {
+  const extra = process.env.NODE_EXTRA_CA_CERTS;
+  return [...rootCertificates, extra && existsSync(extra) ? readFileSync(extra, 'utf8') : ''].join(
+    '\n',
+  );
 }

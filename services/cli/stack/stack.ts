@@ -89,7 +89,7 @@ export class Stack {
     const adminToken = state.keep('admin-token', newApiKey);
     const databaseUrl = await this.#startDatabase(snapshot);
     const sockets = await this.#startServices(ports, { databaseUrl, secrets, adminToken });
-    const gateway = (this.#gateway = new Gateway(state, ports, sockets));
+    const gateway = (this.#gateway = new Gateway(state, ports, sockets, secrets));
     await this.#launch('envoy', await gateway.program(envoy, snapshot));
     await this.#followChanges(files, gateway, databaseUrl);
 

@@ -1,5 +1,5 @@
 // `delivery: envoy`: Envoy forwards the write, and G4 watches the answer.
-import { COMMIT_FILTER, DISPATCH_MARK } from '../../core/envoy/contract.ts';
+import { COMMIT_FILTER, DISPATCH_MARK, TIMEOUT_HEADER } from '../../core/envoy/contract.ts';
 import { listHeaders, readHeaders } from '../../core/envoy/grpc.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import { headerOf, type Head } from '../../core/request/answer.ts';
@@ -11,7 +11,7 @@ import { withHeaders, type Message } from './messages.ts';
 /** Of Envoy's response flags: no healthy host, and no connection. Only these prove that nothing left. */
 const NEVER_SENT = [0x2, 0x20];
 const TIMED_OUT = 0x4;
-/** Envoy's own timeout comes first. This one is for an Envoy whose route has a longer one. */
+/** Envoy's own timeout comes first. This one is for an Envoy that does not keep to it. */
 const TIMEOUT_GRACE_MS = 500;
 const NO_BODY = Buffer.alloc(0);
 
@@ -34,13 +34,17 @@ export async function bodyInEnvoy(call: Call, first: Message): Promise<Buffer> {
 export function byEnvoy(call: Call, first: Message): Carrier {
   return async ({ headers, timeoutMs, maySend }, outcomeId) => {
     if (!maySend()) return { kind: 'never-sent', timedOut: false };
-    const isEnvoys = (name: string): boolean => name === 'host' || name === 'content-length';
+    // All of the caller's others go, also those that could make Envoy retry.
+    const present = [...readHeaders(first.requestHeaders?.headers).keys()];
     const changes = withHeaders(
-      [...headers].filter(([name]) => !isEnvoys(name)),
-      [...readHeaders(first.requestHeaders?.headers).keys()].filter((name) => !isEnvoys(name)),
+      [...headers, [TIMEOUT_HEADER, String(timeoutMs)]],
+      present.filter((name) => name !== 'content-length'),
     );
     const { namespace, key, value } = DISPATCH_MARK;
-    const fields = { [key]: { stringValue: value }, outcomeId: { stringValue: outcomeId } };
+    const fields = {
+      [key]: { stringValue: value },
+      ...(outcomeId && { outcomeId: { stringValue: outcomeId } }),
+    };
     call.say({
       [first.requestHeaders?.endOfStream ? 'requestHeaders' : 'requestBody']: changes,
       dynamicMetadata: { fields: { [namespace]: { structValue: { fields } } } },

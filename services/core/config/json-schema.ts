@@ -2,6 +2,7 @@ import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { RE2JS } from 're2js';
 import { canonicalJson } from '../json/canonical-json.ts';
+import type { Json } from '../json/json.ts';
 
 const linearRegExp = Object.assign(
   (source: string) => {
@@ -36,6 +37,7 @@ function createAjv(): Ajv2020 {
 let ajv: Ajv2020 | undefined;
 
 export interface JsonSchema {
+  readonly source: Json;
   readonly validate: ValidateFunction;
   /** Whether it may refer to itself. */
   readonly loops: boolean;
@@ -46,7 +48,11 @@ export function compileJsonSchema(schema: Record<string, unknown>): JsonSchema {
   if ('$async' in schema) throw new Error('$async is not supported');
   ajv ??= createAjv();
   try {
-    return { validate: ajv.compile(schema), loops: /"\$\w*ref"/i.test(JSON.stringify(schema)) };
+    return {
+      source: schema as Json,
+      validate: ajv.compile(schema),
+      loops: /"\$\w*ref"/i.test(JSON.stringify(schema)),
+    };
   } finally {
     // Otherwise Ajv keeps the schemas of every snapshot.
     ajv.removeSchema();

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compileInvariant } from '../policy/condition.ts';
+import { compileCondition, compileInvariant, compileName } from '../policy/condition.ts';
 import { CREDENTIAL_HEADERS, isReservedHeader, ORDINARY_HEADERS } from '../request/headers.ts';
 import { parseTemplate } from '../request/routes.ts';
 import { choice, expression, fields, secretName, timeout } from './fields.ts';
@@ -49,32 +49,30 @@ const sandbox = fields({
 const delivery = choice(['gate', 'envoy']);
 const idempotentFor = duration('366d', 0);
 
-const resource = fields(
-  {
-    type: name,
-    path: oneOrMore(compiled(z.string(), parseTemplate)),
-    params: z.record(z.string(), pattern).default({}),
-    query: z.array(z.string()).default([]),
-    actions: z
-      .partialRecord(z.enum(WRITE_METHODS), choice(['write', 'delete', 'execute']))
-      .default({}),
-    sensitivity: z.string().default(''),
-    schema: jsonSchema.optional(),
-    sandbox: sandbox.optional(),
-    delivery: delivery.optional(),
-    idempotentFor: idempotentFor.optional(),
-  },
-  [
-    'id',
-    'encodedSlashes',
-    'caseInsensitive',
-    'safe',
-    'stream',
-    'subject',
-    'redact',
-    'pseudonymize',
-  ],
-);
+const flag = z.boolean().default(false);
+
+const resource = fields({
+  type: name,
+  path: oneOrMore(compiled(z.string(), parseTemplate)),
+  params: z.record(z.string(), pattern).default({}),
+  query: z.array(z.string()).default([]),
+  actions: z
+    .partialRecord(z.enum(WRITE_METHODS), choice(['write', 'delete', 'execute']))
+    .default({}),
+  sensitivity: z.string().default(''),
+  schema: jsonSchema.optional(),
+  sandbox: sandbox.optional(),
+  delivery: delivery.optional(),
+  idempotentFor: idempotentFor.optional(),
+  id: compiled(expression, compileName).optional(),
+  encodedSlashes: flag,
+  caseInsensitive: flag,
+  safe: compiled(expression, compileCondition).optional(),
+  stream: fields({ maxDuration: duration('24h') }).optional(),
+  subject: compiled(expression, compileName).optional(),
+  redact: z.array(pointer).default([]),
+  pseudonymize: flag,
+});
 
 const host = z
   .string()
@@ -84,34 +82,61 @@ const host = z
     'write a host name without a scheme, port or wildcard',
   );
 
-export const realm = fields(
-  {
-    hosts: listOf(host),
-    tenants: listOf(name).optional(),
-    upstream: upstreamOrigin,
-    routeTimeout: timeout.prefault('30s'),
-    credential: fields({
-      header: gatesOwnHeader.default('authorization'),
-      prefix: z
-        .string()
-        .regex(/^[ -~]*$/, 'use printable ASCII')
-        .default(''),
-      secret: secretName,
-    }).optional(),
-    forwardHeaders: z
-      .array(
-        headerName.refine(
-          (header) => !isReservedHeader(header) && !CREDENTIAL_HEADERS.has(header),
-          'this header is never forwarded',
-        ),
-      )
-      .default([]),
-    delivery: delivery.default('gate'),
-    idempotentFor: idempotentFor.default(0),
-    resources: z.array(resource),
-  },
-  ['tls', 'keyless', 'errors', 'rewriteLinks', 'protocol'],
-);
+/** Messages are told apart by their bodies, so these paths are never matched. */
+const MCP_RESOURCES = [
+  resource.parse({ type: 'tool', path: '/tool' }),
+  resource.parse({ type: 'mcp', path: '/mcp', stream: { maxDuration: '1h' } }),
+];
+
+export const realm = fields({
+  hosts: listOf(host),
+  tenants: listOf(name).optional(),
+  upstream: upstreamOrigin,
+  routeTimeout: timeout.prefault('30s'),
+  credential: fields({
+    header: gatesOwnHeader.default('authorization'),
+    prefix: z
+      .string()
+      .regex(/^[ -~]*$/, 'use printable ASCII')
+      .default(''),
+    secret: secretName,
+  }).optional(),
+  forwardHeaders: z
+    .array(
+      headerName.refine(
+        (header) => !isReservedHeader(header) && !CREDENTIAL_HEADERS.has(header),
+        'this header is never forwarded',
+      ),
+    )
+    .default([]),
+  delivery: delivery.default('gate'),
+  idempotentFor: idempotentFor.default(0),
+  tls: fields({
+    ca: secretName.optional(),
+    cert: secretName.optional(),
+    key: secretName.optional(),
+    serverName: host.optional(),
+  })
+    .refine(({ cert, key }) => !cert === !key, 'give "cert" and "key" together')
+    .optional(),
+  keyless: flag,
+  errors: choice(['problem', 'kubernetes']).default('problem'),
+  rewriteLinks: flag,
+  protocol: choice(['http', 'mcp']).default('http'),
+  resources: z.array(resource).optional(),
+}).transform(({ resources, ...rest }, context) => {
+  const fault = (field: string, message: string): void =>
+    context.addIssue({ code: 'custom', path: [field], message });
+  if (rest.protocol === 'http' && !resources)
+    fault('resources', 'list the resources that agents may reach');
+  if (rest.protocol === 'mcp' && resources?.length)
+    fault('resources', 'an MCP realm has the resources "tool" and "mcp", and no others');
+  if (rest.tls && !rest.upstream.startsWith('https:'))
+    fault('tls', 'this needs an https:// upstream');
+  return rest.protocol === 'mcp'
+    ? { ...rest, keyless: true, resources: MCP_RESOURCES }
+    : { ...rest, resources: resources ?? [] };
+});
 
 export type ResourceSpec = z.output<typeof resource>;
 export type Sandbox = z.output<typeof sandbox>;

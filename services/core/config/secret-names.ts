@@ -1,5 +1,5 @@
 import { UsageError } from '../runtime/usage-error.ts';
-import { readSecret } from './secrets.ts';
+import { readPem, readSecret } from './secrets.ts';
 import type { Snapshot } from './snapshot.ts';
 
 const WEBHOOK_SECRET = /^whsec_([A-Za-z0-9+/]{22,}={0,2})$/;
@@ -7,6 +7,8 @@ const WEBHOOK_SECRET = /^whsec_([A-Za-z0-9+/]{22,}={0,2})$/;
 /** Throws unless the folder holds every secret that the snapshot names, in the form that it needs. */
 export function requireSecrets({ realms, tenants }: Snapshot, folder: string): void {
   for (const { credential } of realms) if (credential) readSecret(folder, credential.secret);
+  for (const { tls } of realms)
+    for (const name of [tls?.ca, tls?.cert, tls?.key]) if (name) readPem(folder, name);
   for (const { secret } of [...tenants.values()].flatMap(({ notify }) => notify))
     webhookKey(secret, readSecret(folder, secret));
 }

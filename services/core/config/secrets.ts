@@ -7,16 +7,25 @@ import { UsageError } from '../runtime/usage-error.ts';
 /** How long a secret that was changed on disk may still be used. */
 const REREAD_AFTER_MS = 500;
 
-export function readSecret(folder: string, name: string): string {
-  const file = join(folder, name);
-  let value: string;
+function readText(folder: string, name: string): string {
   try {
-    value = readFileSync(file, 'utf8').trim();
+    return readFileSync(join(folder, name), 'utf8').trim();
   } catch (error) {
     throw new UsageError(`Cannot read the secret "${name}": ${(error as Error).message}`);
   }
+}
+
+export function readSecret(folder: string, name: string): string {
+  const value = readText(folder, name);
   if (!/^[ -~]+$/.test(value))
-    throw new UsageError(`${file} must hold one line of printable ASCII`);
+    throw new UsageError(`${join(folder, name)} must hold one line of printable ASCII`);
+  return value;
+}
+
+export function readPem(folder: string, name: string): string {
+  const value = readText(folder, name);
+  if (!value.includes('-----BEGIN '))
+    throw new UsageError(`${join(folder, name)} must be a PEM file`);
   return value;
 }
 
@@ -29,21 +38,25 @@ export class Secrets {
   }
 
   get(name: string): string {
-    let cached = this.#cache.get(name);
+    return this.#get(name, readSecret);
+  }
+
+  getPem(name: string): string {
+    return this.#get(name, readPem);
+  }
+
+  #get(name: string, read: typeof readSecret): string {
+    const key = `${read.name} ${name}`;
+    let cached = this.#cache.get(key);
     if (!cached || performance.now() - cached.readAt > REREAD_AFTER_MS) {
-      cached = { value: this.#read(name), readAt: performance.now() };
-      this.#cache.set(name, cached);
+      this.#cache.set(key, (cached = { value: undefined, readAt: performance.now() }));
+      try {
+        cached.value = read(this.#folder, name);
+      } catch (error) {
+        log.error((error as Error).message);
+      }
     }
     if (cached.value === undefined) throw new Refusal('secret-unavailable');
     return cached.value;
-  }
-
-  #read(name: string): string | undefined {
-    try {
-      return readSecret(this.#folder, name);
-    } catch (error) {
-      log.error((error as Error).message);
-      return undefined;
-    }
   }
 }

@@ -27,11 +27,15 @@ export interface Resource extends Omit<ResourceSpec, 'params' | 'actions'> {
   /** Its own, or else its realm's. */
   readonly delivery: Realm['delivery'];
   readonly idempotentFor: number;
+  /** For the upstream's whole answer. */
+  readonly timeoutMs: number;
 }
 
 export interface Realm extends Omit<Spec<'Realm'>, 'resources'> {
   readonly name: string;
   readonly tenants: string[];
+  /** The upstream, and how it is verified. */
+  readonly link: string;
   readonly resources: readonly Resource[];
   readonly routes: Routes<Resource>;
 }
@@ -93,7 +97,9 @@ function indexRealms(documents: Documents): Map<string, Realm> {
   for (const document of documents.Realm) {
     const { name, spec, fault } = document;
     const tenants = spec.tenants ?? documents.Tenant.map((tenant) => tenant.name);
-    const realm = { ...spec, name, tenants, ...compileRoutes(document) };
+    const link =
+      spec.upstream + (spec.tls ? `#${sha256Hex(canonicalJson(spec.tls)).slice(0, 32)}` : '');
+    const realm = { ...spec, name, tenants, link, ...compileRoutes(document) };
     spec.hosts.forEach((host, at) => {
       const other = byHost.get(host);
       if (other) fault(['hosts', at], `realm "${other.name}" already has the host "${host}"`);
@@ -122,6 +128,7 @@ function compileRoutes({ spec, fault }: Document<'Realm'>): Pick<Realm, 'resourc
       ...source,
       delivery: source.delivery ?? spec.delivery,
       idempotentFor: source.idempotentFor ?? spec.idempotentFor,
+      timeoutMs: source.stream?.maxDuration ?? spec.routeTimeout,
       params: new Map(Object.entries(source.params)),
       actions: new Map<string, Action>([
         ...READ_METHODS.map((method) => [method, 'read'] as const),

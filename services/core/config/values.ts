@@ -75,8 +75,8 @@ export const subnet = compiled(z.string(), (text) => {
 
 export const upstreamOrigin = compiled(z.string(), (text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol === 'https:') throw new Error('HTTPS upstreams are not supported yet');
-  if (url?.protocol !== 'http:' || url.href !== `${url.origin}/`) {
+
+  if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
     throw new Error('write an origin without a path, such as http://crm.internal:8080');
   }
   return url.origin;

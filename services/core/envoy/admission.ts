@@ -24,8 +24,8 @@ export interface Admission {
   readonly request: GatedRequest;
   /** In place of the body, for a write that Envoy is to forward. */
   readonly bodyDigest: string | undefined;
-  /** The caller's key, hashed with its principal. */
-  readonly key: string;
+  /** The caller's key, hashed with its principal. Absent for a read that has a write's method. */
+  readonly key: string | undefined;
   readonly limits: Permit['limits'];
   readonly grant: Grant | undefined;
   /** It needed an approval but for its key's earlier try, so it may only be given that answer. */

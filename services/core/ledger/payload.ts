@@ -1,10 +1,14 @@
 // What a record must not hold, because it may be personal and so must be erasable. It travels with
 // its entry, and is stored apart and sealed: a line of JSON, and then a body's bytes.
+import type { Realm, Snapshot } from '../config/snapshot.ts';
 import type { Principal } from '../identity/caller.ts';
 import type { Header } from '../request/answer.ts';
-import { withoutCredentials } from '../request/headers.ts';
+import { plainHost, withoutCredentials } from '../request/headers.ts';
 import type { GatedRequest } from '../request/intent.ts';
-import { withholdInHeaders, withholdInQuery } from '../request/withhold.ts';
+import { findPlace } from '../request/place.ts';
+import { redactedBody } from '../request/redact.ts';
+import { parseTarget } from '../request/target.ts';
+import { WITHHELD, withholdInHeaders, withholdInQuery } from '../request/withhold.ts';
 import type { Trail } from './record.ts';
 
 /** A symbol, so that no JSON of a trail or an entry holds a payload. */
@@ -56,23 +60,25 @@ export function readPayload(bytes: Buffer | undefined): StoredPayload | undefine
   });
 }
 
-/** The request's next record takes it along. `credentialHeader` is that of the request's realm. */
+/** The request's next record takes it along.  */
 export function attachRequest(
   trail: Trail,
   request: GatedRequest,
   { claims }: Principal,
-  credentialHeader?: string,
+  snapshot: Snapshot,
 ): void {
   trail.payload_ref = `pay${trail.requestId.slice('req'.length)}`;
   trail[PAYLOAD] = {
     encode() {
+      const realm = snapshot.realmsByHost.get(plainHost(request.authority));
       const withheld: string[] = [];
       const headers = withholdInHeaders(
-        withoutCredentials(request.headers, credentialHeader),
+        withoutCredentials(request.headers, realm?.credential?.header),
         withheld,
       );
       const target = withholdInQuery(request.target, withheld);
-      const { method, authority, ip, time, body } = request;
+      const { method, authority, ip, time } = request;
+      const redacted = realm && redactedAt(realm, request);
       return [
         lineOf({
           v: 1,
@@ -85,11 +91,26 @@ export function attachRequest(
           claims,
           ip,
           time,
+          isRedacted: redacted && true,
         }),
-        body,
+        redacted ?? request.body,
       ];
     },
   };
+}
+
+/** By the path alone, since a request may be refused before anything else is known of it. */
+function redactedAt(realm: Realm, request: GatedRequest): Buffer | undefined {
+  if (request.body.length === 0 || !realm.resources.some(({ redact }) => redact.length > 0))
+    return undefined;
+  try {
+    const place = findPlace(realm, parseTarget(request.target).segments);
+    if (place) return redactedBody(request, place.resource);
+  } catch {
+    // G0 refuses its path.
+  }
+  // It may have been meant for any of the realm's resources.
+  return Buffer.from(JSON.stringify(WITHHELD));
 }
 
 /** For a record that must not bring a request's bytes back, or keep them where no erasure finds them. */

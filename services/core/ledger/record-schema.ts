@@ -41,6 +41,7 @@ const recordFields = z.object({
   snapshot: z.string(),
   payload_ref: text,
   prev_hash: digest.nullable(),
+  subject: z.string().optional(),
   approvalId: z.string().optional(),
   approver: z.string().optional(),
   count: z.int().optional(),

@@ -30,6 +30,7 @@ export interface Trail {
   /** The same in each record of a request that has payloads. */
   payload_ref: string | null;
   [PAYLOAD]?: Attachment;
+  subject?: string;
   approvalId?: string;
   approvedBy?: readonly string[];
 }
@@ -120,6 +121,7 @@ export function newEntry(trail: Readonly<Trail>, verdict: Verdict): Entry {
     snapshot: trail.snapshot,
     payload_ref: trail.payload_ref,
     [PAYLOAD]: trail[PAYLOAD],
+    subject: trail.subject,
     approvalId: trail.approvalId,
     approvedBy: trail.approvedBy,
   };

@@ -10,6 +10,7 @@ export interface Condition<T> {
   readonly source: string;
   readonly readsBody: boolean;
   readonly readsQuery: boolean;
+  readonly readsMcp: boolean;
   /** Whether it has a loop, and an input that the caller chooses. */
   readonly loops: boolean;
   readonly evaluate: (facts: Facts) => T;
@@ -19,6 +20,7 @@ export interface Condition<T> {
 const CACHE_SIZE = 2 * 1024 * 1024;
 /** What a compiled expression takes however short it is, in the same unit. */
 const ENTRY_SIZE = 64;
+const MAX_NAME_LENGTH = 1024;
 const CALLERS_INPUT = /^(request|resource|before|after)\b/;
 
 const REQUEST: Variables = {
@@ -44,6 +46,7 @@ const REQUEST: Variables = {
     query: 'map<string, string>',
     headers: 'map<string, string>',
     body: 'dyn',
+    mcp: 'map<string, dyn>',
   },
   env: { time: 'google.protobuf.Timestamp', ip: 'string' },
 };
@@ -76,6 +79,14 @@ export const compileSum = compiler(REQUEST, ['int', 'double'], (value) => {
   throw new TypeError(`this gives ${typeOf(value)}, where a number is needed`);
 });
 
+export const compileName = compiler(REQUEST, ['string', 'int', 'double'], (value) => {
+  const name = typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value;
+  if (typeof name === 'string' && name.length <= MAX_NAME_LENGTH) return name;
+  throw new TypeError(
+    `this must give a whole number, or text of up to ${MAX_NAME_LENGTH} characters`,
+  );
+});
+
 function truth(value: unknown): boolean {
   if (typeof value === 'boolean') return value;
   throw new TypeError(`this gives ${typeOf(value)}, where bool is needed`);
@@ -99,7 +110,8 @@ export function compiler<T>(
     const { reads, loops } = scope;
     return {
       source,
-      readsBody: reads.has('request') || reads.has('request.body'),
+      readsBody: reads.has('request') || reads.has('request.body') || reads.has('request.mcp'),
+      readsMcp: reads.has('request') || reads.has('request.mcp'),
       readsQuery: reads.has('request') || reads.has('request.query'),
       loops: loops.size > 0 && [...reads].some((name) => CALLERS_INPUT.test(name)),
       evaluate: (facts) => require(run(facts)),

@@ -28,6 +28,10 @@ export class RequestFacts {
     const facts = (this.#facts ??= plainFacts(intent));
     const { request } = facts;
     if (condition.readsBody && !request.has('body')) request.set('body', bodyFact(intent));
+    if (condition.readsMcp && intent.mcp && !request.has('mcp')) {
+      const { id: _id, ...message } = intent.mcp();
+      request.set('mcp', toCel(message));
+    }
     if (condition.readsQuery && !request.has('query'))
       request.set('query', new TextMap(parseQuery(intent.query)));
     return facts;
@@ -116,8 +120,14 @@ class HeaderMap extends TextMap {
 
 /** A type that CEL does not know, so that reading it is an error. The error quotes this text. */
 class Unreadable {
+  readonly #text: string;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
   toString(): string {
-    return '(a number too large to be read exactly)';
+    return this.#text;
   }
 }
 
@@ -127,6 +137,9 @@ export function toCel(value: Json): unknown {
   if (isJsonObject(value)) {
     return new JsonMap(Object.entries(value).map(([key, member]) => [key, toCel(member)]));
   }
+  if (value === WITHHELD) return new Unreadable(WITHHELD);
   if (!(value instanceof HugeNumber)) return value;
-  return /^-?\d{1,40}$/.test(value.text) ? BigInt(value.text) : new Unreadable();
+  return /^-?\d{1,40}$/.test(value.text)
+    ? BigInt(value.text)
+    : new Unreadable('(a number too large to be read exactly)');
 }

@@ -1,5 +1,5 @@
 import { isJsonObject } from '../json/json.ts';
-import { mediaTypeOf } from '../request/body.ts';
+import { FORM, isJsonType, mediaTypeOf } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
 
 /** PHP reads the dot as an underscore and stops at a NUL. Some parsers drop brackets or case. */
@@ -13,8 +13,9 @@ export function overridesMethod(intent: Intent): boolean {
   const { method, headers, body } = intent.request;
   if (intent.query && formOverrides(intent.query)) return true;
   if (method !== 'POST') return false;
-  const parsed = intent.body();
-  if (parsed.kind === 'json')
+  // A form or YAML is parsed only where something rests on it.
+  const parsed = isJsonType(headers) ? intent.body() : undefined;
+  if (parsed?.kind === 'json')
     return (
       isJsonObject(parsed.value) && Object.keys(parsed.value).some((key) => OVERRIDE_KEY.test(key))
     );
@@ -24,7 +25,7 @@ export function overridesMethod(intent: Intent): boolean {
   const type = mediaTypeOf(headers);
   if (type.startsWith('multipart/')) return OVERRIDE_PART.test(unfold(body.toString('latin1')));
   // A body without a type is a form to some.
-  const isForm = type === '' || type.startsWith('application/x-www-form-urlencoded');
+  const isForm = type === '' || type.startsWith(FORM);
   return isForm && formOverrides(body.toString('latin1'));
 }
 

@@ -61,7 +61,11 @@ export function rejudge(
     return { verdict: requirements.length > 0 ? 'approval' : 'allow', rule, reason: null };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (payload.withheld.length > 0 && String(error.cause).includes(WITHHELD)) return 'withheld';
+    if (
+      (payload.withheld.length > 0 || payload.isRedacted) &&
+      String(error.cause).includes(WITHHELD)
+    )
+      return 'withheld';
     if (!JUDGEMENTS.includes(error.type)) return 'too-slow';
     return { verdict: 'deny', rule: error.options.rule ?? null, reason: error.reason };
   }

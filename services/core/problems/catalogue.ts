@@ -34,6 +34,9 @@ export const PROBLEMS = {
       'body-invalid': 'Send one JSON value, in UTF-8, with each key once, at most 64 levels deep.',
       'body-ambiguous':
         'This body is inspected: send it uncompressed, with keys that differ by more than case.',
+      'mcp-invalid':
+        'POST one JSON-RPC 2.0 message as application/json, with only the members that MCP gives it.',
+      'mcp-batch': 'Send each MCP message in a request of its own.',
       'key-required': 'Send an Idempotency-Key header with each write: one key for one action.',
       'key-invalid':
         'An Idempotency-Key has 1 to 255 printable ASCII characters. Quote one with a comma.',
@@ -66,7 +69,7 @@ export const PROBLEMS = {
       'condition-error':
         'A rule could not judge this request. Check its fields: their names, case and types.',
       'body-unreadable':
-        'A rule reads this body. Send it as JSON, with "Content-Type: application/json".',
+        'A rule reads this body. Send it as JSON, a form or YAML, with that Content-Type.',
       'limit-exceeded':
         'This write would pass a running total. Try again once earlier writes leave its window.',
       'limit-negative':
@@ -94,6 +97,7 @@ export const PROBLEMS = {
     gate: null,
     reasons: {
       'not-found': 'Nothing that you may see is at this address.',
+      'session-unknown': 'You have no such MCP session. Initialize a new one.',
       'payload-erased': "This request's payload has been erased.",
     },
   },
@@ -236,6 +240,7 @@ export interface Cause {
 const OTHER_GATE: Partial<Record<Reason, Gate>> = {
   'address-not-allowed': 'ingress',
   'principal-suspended': 'ingress',
+  'session-unknown': 'ingress',
   'policy-timeout': 'policy',
   'sandbox-unavailable': 'sandbox',
   'ledger-unchecked': 'arbitration',

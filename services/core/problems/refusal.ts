@@ -89,5 +89,6 @@ export function problemAnswer(refusal: Refusal, requestId: string): Answer {
       ...problemHeaders(refusal),
     ],
     body: Buffer.from(`${JSON.stringify(problemBody(refusal, requestId))}\n`),
+    problem: { refusal, requestId },
   };
 }

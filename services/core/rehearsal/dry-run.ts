@@ -13,7 +13,7 @@ import type { GateCore } from '../runtime/core.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 import { log } from '../runtime/log.ts';
 import { insist } from '../store/attempt.ts';
-import { outgoingHeaders, reachesUpstream } from '../upstream/headers.ts';
+import { outgoing } from '../upstream/outgoing.ts';
 import { statusOf, type Sent } from '../upstream/send.ts';
 import { aftermath } from './aftermath.ts';
 import {
@@ -104,7 +104,7 @@ export async function dryRun(
   onRead: (basis: Json) => void,
 ): Promise<{ before: State; after: State; basis: Json }> {
   const { secrets } = core;
-  const { request, pathEndsInLiteral, id } = rehearsal.intent;
+  const { request, pathEndsInLiteral, params } = rehearsal.intent;
   const answerBy = performance.now() + (deadline - performance.now()) * SHARE_OF_TIME;
   const isPost = request.method === 'POST';
   const read =
@@ -122,7 +122,7 @@ export async function dryRun(
   if (found === 'took-effect') throw await close(core, rehearsal);
 
   // An action, such as /orders/7/capture, cannot be read. Only its result tells what it acts on.
-  const isAction = !read && id !== '' && status !== 201;
+  const isAction = !read && params.size > 0 && status !== 201;
   const basis = (isAction ? after : before)?.value ?? null;
   if (isPost && (after || before)) onRead(basis);
   if (found === 'disturbed') throw new Refusal('rehearsal-disturbed');
@@ -136,9 +136,10 @@ function sendDryRun(
   { intent, sandbox, trail }: Rehearsal,
   deadline: number,
 ): Promise<Sent> {
-  const { realm, request } = intent;
+  const { request } = intent;
+  const real = outgoing(intent, trail.requestId, secrets, { origin: sandbox.upstream });
   const headers = new Map([
-    ...outgoingHeaders(intent, trail.requestId, secrets, (name) => reachesUpstream(realm, name)),
+    ...real.headers,
     ...Object.entries(sandbox.headers),
     // Under the real key, an upstream might answer the real write from the dry run.
     ['idempotency-key', randomUUID()],
@@ -149,11 +150,7 @@ function sendDryRun(
     .filter(Boolean)
     .join('&');
   const target = query ? `${path}?${query}` : request.target;
-  const { method, body } = request;
-  return askForState(
-    { origin: sandbox.upstream ?? realm.upstream, method, target, headers, body },
-    deadline,
-  );
+  return askForState({ ...real, target, headers }, deadline);
 }
 
 async function close({ journal }: GateCore, rehearsal: Rehearsal): Promise<Refusal> {

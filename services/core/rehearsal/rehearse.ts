@@ -31,7 +31,7 @@ export function checkWrite(intent: Intent): void {
   const isBareDelete = intent.request.method === 'DELETE' && body.kind === 'none';
   if (schema && !isBareDelete) {
     if (body.kind !== 'json')
-      throw schemaViolation('it is not JSON with "Content-Type: application/json"');
+      throw schemaViolation('its Content-Type is not that of JSON, a form or YAML');
     if (!watched(intent, schema.loops, 0, () => schema.validate(body.rounded))) {
       const [error] = schema.validate.errors ?? [];
       throw schemaViolation(`${error?.instancePath || 'it'} ${error?.message}`);

@@ -2,13 +2,19 @@ import type { Sandbox } from '../config/realm-schema.ts';
 import { isJsonObject, type Json } from '../json/json.ts';
 import { foldCase } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
-import { mediaTypeOf } from '../request/body.ts';
+import { FORM, mediaTypeOf } from '../request/body.ts';
 import type { Intent } from '../request/intent.ts';
 import { requireAllowed } from './changes.ts';
 import { parseJsonPatch, patchSteps, type JsonPatch } from './json-patch.ts';
 
 /** The media types whose meaning is plain. A strategic merge patch, for one, is not a merge. */
-const PLAIN_JSON = ['application/json', 'application/merge-patch+json', 'application/vnd.api+json'];
+const PLAIN_JSON = [
+  'application/json',
+  'application/merge-patch+json',
+  'application/vnd.api+json',
+  'application/yaml',
+  FORM,
+];
 
 const JSON_PATCH = 'application/json-patch+json';
 

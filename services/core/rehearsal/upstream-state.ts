@@ -7,7 +7,7 @@ import { Refusal } from '../problems/refusal.ts';
 import { headerOf } from '../request/answer.ts';
 import type { Intent } from '../request/intent.ts';
 import { parseQuery } from '../request/target.ts';
-import { outgoingHeaders } from '../upstream/headers.ts';
+import { outgoing } from '../upstream/outgoing.ts';
 import { send, statusOf, type Outgoing, type Sent } from '../upstream/send.ts';
 
 const MAX_RESOURCE_BYTES = 1024 * 1024;
@@ -44,6 +44,7 @@ export function askForState(
     headers: new Map(headers).set('accept', 'application/json').set('accept-encoding', 'identity'),
     timeoutMs: Math.max(1, deadline - performance.now()),
     maxAnswerBytes: MAX_RESOURCE_BYTES,
+    isStream: false,
   });
 }
 
@@ -62,9 +63,13 @@ export async function readState(
   // Without the caller's conditional headers, which could turn the read into a 304 or a part.
   const keep = (name: string): boolean =>
     name === 'user-agent' || realm.forwardHeaders.includes(name);
-  const headers = outgoingHeaders(intent, trail.requestId, secrets, keep);
   const sent = await askForState(
-    { origin: realm.upstream, method: 'GET', target, headers },
+    {
+      ...outgoing(intent, trail.requestId, secrets, { keep }),
+      method: 'GET',
+      target,
+      body: undefined,
+    },
     deadline,
   );
   const status = statusOf(sent);

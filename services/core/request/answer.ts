@@ -1,3 +1,5 @@
+import type { Refusal } from '../problems/refusal.ts';
+
 /** A lower-case name, and a value with one character for each byte. */
 export type Header = readonly [name: string, value: string];
 
@@ -8,6 +10,8 @@ export interface Head {
 
 export interface Answer extends Head {
   readonly body: Buffer;
+  /** In a refusal of our own. */
+  readonly problem?: { readonly refusal: Refusal; readonly requestId: string };
 }
 
 export function headerOf({ headers }: Head, name: string): string | undefined {

@@ -1,11 +1,21 @@
+import type { Json } from '../json/json.ts';
 import { readStrictJson, type StrictJson } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
+import { formAsJson } from './form.ts';
 import type { RequestHeaders } from './headers.ts';
+import type { GatedRequest } from './intent.ts';
+import { yamlAsJson } from './yaml-body.ts';
 
 export type Body =
-  { readonly kind: 'none' | 'compressed' | 'opaque' } | ({ readonly kind: 'json' } & StrictJson);
+  | { readonly kind: 'none' | 'opaque' }
+  /** It passes only where nothing rests on it. */
+  | { readonly kind: 'ambiguous'; readonly detail?: string }
+  /** Or a form or YAML, read as JSON. */
+  | ({ readonly kind: 'json' } & StrictJson);
 
+export const FORM = 'application/x-www-form-urlencoded';
 const JSON_MEDIA_TYPE = /^application\/([\w.+-]+\+)?json$/;
+const YAML_MEDIA_TYPE = /^(application|text)\/(x-|[\w.+-]+\+)?yaml$/;
 const OTHER_CHARSET = /charset(?!=("utf-?8"|utf-?8)\s*(;|$))/i;
 
 export function mediaTypeOf(headers: RequestHeaders): string {
@@ -13,18 +23,47 @@ export function mediaTypeOf(headers: RequestHeaders): string {
   return type.trim().toLowerCase();
 }
 
-/** Refuses a JSON body that parsers could read in two ways. */
-export function readBody(headers: RequestHeaders, bytes: Buffer): Body {
+export function isJsonType(headers: RequestHeaders): boolean {
+  return JSON_MEDIA_TYPE.test(mediaTypeOf(headers));
+}
+
+/** Refuses a JSON body that parsers could read in two ways. `schema` gives a form's values their types. */
+export function readBody(
+  { headers, body: bytes, isRedacted }: GatedRequest,
+  schema: Json = null,
+): Body {
   if (bytes.length === 0) return { kind: 'none' };
+  if (isRedacted) return { kind: 'json', ...readStrictJson(bytes) };
   const encoding = headers.get('content-encoding') ?? 'identity';
-  if (encoding.toLowerCase() !== 'identity') return { kind: 'compressed' };
-  if (!JSON_MEDIA_TYPE.test(mediaTypeOf(headers))) return { kind: 'opaque' };
-  if (OTHER_CHARSET.test(headers.get('content-type') ?? ''))
-    throw invalid('its charset is not UTF-8');
+  if (encoding.toLowerCase() !== 'identity') return { kind: 'ambiguous' };
+  const type = mediaTypeOf(headers);
+  const isJson = JSON_MEDIA_TYPE.test(type);
+  if (!isJson && type !== FORM && !YAML_MEDIA_TYPE.test(type)) return { kind: 'opaque' };
+  try {
+    if (OTHER_CHARSET.test(headers.get('content-type') ?? ''))
+      throw new SyntaxError('its charset is not UTF-8');
+    if (type === FORM) return fromText(formAsJson(bytes, schema));
+    return isJson ? { kind: 'json', ...readStrictJson(bytes) } : readYaml(bytes);
+  } catch (error) {
+    const fault = error instanceof SyntaxError ? error.message : 'it is not well-formed';
+    if (isJson) throw invalid(fault);
+    return {
+      kind: 'ambiguous',
+      detail: `This body is inspected, and has more than one reading: ${fault}.`,
+    };
+  }
+}
+
+function fromText(json: string): Body {
+  return { kind: 'json', ...readStrictJson(Buffer.from(json)) };
+}
+
+/** Programs mostly send JSON as YAML, which has no limit of its own then. */
+function readYaml(bytes: Buffer): Body {
   try {
     return { kind: 'json', ...readStrictJson(bytes) };
-  } catch (error) {
-    throw invalid((error as Error).message);
+  } catch {
+    return fromText(yamlAsJson(bytes));
   }
 }
 
@@ -36,7 +75,6 @@ function invalid(fault: string): Refusal {
 
 /** The stricter test for a body on which a decision rests. */
 export function requireInspectable(body: Body): void {
-  if (body.kind === 'compressed' || (body.kind === 'json' && body.hasCaseClash)) {
-    throw new Refusal('body-ambiguous');
-  }
+  if (body.kind === 'ambiguous') throw new Refusal('body-ambiguous', { detail: body.detail });
+  if (body.kind === 'json' && body.hasCaseClash) throw new Refusal('body-ambiguous');
 }

@@ -1,13 +1,17 @@
 import type { Realm, Resource, Snapshot } from '../config/snapshot.ts';
 import type { Principal } from '../identity/caller.ts';
+import type { Condition } from '../policy/condition.ts';
+import { RequestFacts } from '../policy/facts.ts';
 import { Refusal } from '../problems/refusal.ts';
-import { sha256Hex } from '../runtime/digest.ts';
+import { interruptible } from '../runtime/interrupt.ts';
 import type { Action } from './actions.ts';
-import type { Header } from './answer.ts';
-import { mediaTypeOf, readBody, type Body } from './body.ts';
+
+import { readBody, type Body } from './body.ts';
 import { plainHost, type RequestHeaders } from './headers.ts';
+import { readMcp, type McpMessage } from './mcp.ts';
+import { findPlace, hasEncodedSlash, type Place } from './place.ts';
 import { joinSegments } from './routes.ts';
-import { parseTarget } from './target.ts';
+import { parseTarget, type Segment } from './target.ts';
 
 /** A request as the caller sent it. */
 export interface GatedRequest {
@@ -20,26 +24,25 @@ export interface GatedRequest {
   readonly ip: string;
   /** When it is judged, in milliseconds since 1970. */
   readonly time: number;
+  /** For a recorded one, whose body is then JSON whatever its headers say. */
+  readonly isRedacted?: true;
 }
 
 /** What a request means under one snapshot: who would do what to which resource. */
-export interface Intent {
+export interface Intent extends Place {
   readonly snapshot: Snapshot;
   readonly caller: Principal;
   readonly request: GatedRequest;
   readonly realm: Realm;
-  readonly resource: Resource;
-  readonly params: ReadonlyMap<string, string>;
-  /** The parameters, joined by "/". Empty for a collection. */
+  /** The parameters, joined by "/", unless the resource says otherwise. Empty for a collection. */
   readonly id: string;
-  /** As that of a collection or an action does, to which a POST adds something new. */
-  readonly pathEndsInLiteral: boolean;
+  /** Whose erasure covers it, besides the resource's. */
+  readonly subject?: string;
   readonly action: Action;
-  /** Decoded, so that no other spelling escapes a condition. */
-  readonly path: string;
   readonly query: string;
-  /** Do not keep what it gives: parsed, a body can take fifty times its size. */
+  /** Do not keep what these give: parsed, a body can take fifty times its size. */
   readonly body: () => Body;
+  readonly mcp?: () => McpMessage;
 }
 
 export const READ_METHODS: readonly string[] = ['GET', 'HEAD', 'OPTIONS'];
@@ -52,83 +55,99 @@ export function resolveIntent(
   const { segments, query } = parseTarget(request.target);
   const realm = snapshot.realmsByHost.get(plainHost(request.authority));
   if (!realm?.tenants.includes(caller.tenant)) throw new Refusal('unknown-realm');
-  const match = realm.routes.match(segments);
-  if (!match) throw new Refusal('unknown-resource');
-  const { value: resource, params } = match;
-  for (const [name, value] of params) {
-    if (resource.params.get(name)?.(value) === false) throw new Refusal('unknown-resource');
-  }
+  if (realm.protocol === 'mcp')
+    return { snapshot, caller, request, realm, query, ...ofMcp(realm, request, segments) };
+  const place = findPlace(realm, segments);
+  if (!place) throw new Refusal('unknown-resource');
+  const { resource, params, path, pathEndsInLiteral } = place;
   const action = resource.actions.get(request.method);
   if (!action) throw new Refusal('method-unsupported');
 
-  return {
+  const id = [...params.values()].join('/');
+  const body = (): Body => bodyOf(request, resource);
+  const intent = {
     snapshot,
     caller,
     request,
     realm,
     resource,
     params,
-    id: [...params.values()].join('/'),
-    pathEndsInLiteral: match.endsInLiteral,
+    path,
+    pathEndsInLiteral,
+    id,
     action,
-    path: `/${joinSegments(segments)}`,
     query,
-    body: () => bodyOf(request),
+    body,
+  };
+  return resource.id || resource.safe || resource.subject ? refined(intent) : intent;
+}
+
+/** With what the resource's own expressions say. One that reads the body says nothing of a request without. */
+function refined(intent: Intent): Intent {
+  const { resource, request, caller } = intent;
+  const valueOf = <T>(expression: Condition<T> | undefined, of: Intent): T | undefined => {
+    if (!expression || (expression.readsBody && request.body.length === 0)) return undefined;
+    const facts = new RequestFacts(of).for(expression);
+    const check = {
+      principal: caller.name,
+      inputBytes: request.body.length,
+      loops: expression.loops,
+    };
+    return interruptible({ ...check, whenLate: 'policy-timeout' }, () => {
+      try {
+        return expression.evaluate(facts);
+      } catch (cause) {
+        throw Object.assign(new Refusal('condition-error'), { cause });
+      }
+    });
+  };
+  const named = { ...intent, id: valueOf(resource.id, intent) ?? intent.id };
+  const isSafe = request.method === 'POST' && valueOf(resource.safe, named);
+  return {
+    ...named,
+    subject: valueOf(resource.subject, named),
+    action: isSafe ? 'read' : intent.action,
   };
 }
 
-let lastRead: { readonly request: GatedRequest; readonly body: Body } | undefined;
+function ofMcp(
+  realm: Realm,
+  request: GatedRequest,
+  segments: readonly Segment[],
+): Place & Pick<Intent, 'id' | 'action' | 'body' | 'mcp'> {
+  if (hasEncodedSlash(segments)) throw new Refusal('path-ambiguous');
+  const [tool, other] = realm.resources as [Resource, Resource];
+  const body = (): Body => bodyOf(request, other);
+  const mcp = (): McpMessage => readMcp(request, body());
+  const { name } = mcp();
+  // Only the stream of the server's own messages stays open for long.
+  const resource =
+    request.method === 'GET'
+      ? other
+      : { ...other, stream: undefined, timeoutMs: realm.routeTimeout };
+  return {
+    resource: name ? tool : resource,
+    params: new Map(),
+    path: `/${joinSegments(segments)}`,
+    pathEndsInLiteral: true,
+    id: name,
+    action: name ? 'execute' : 'read',
+    body,
+    mcp,
+  };
+}
+
+let lastRead:
+  { readonly request: GatedRequest; readonly resource: Resource; readonly body: Body } | undefined;
 
 /** Only one body stays parsed, so a request that waits holds no more than its bytes. */
-function bodyOf(request: GatedRequest): Body {
-  if (lastRead?.request !== request)
-    lastRead = { request, body: readBody(request.headers, request.body) };
+function bodyOf(request: GatedRequest, resource: Resource): Body {
+  if (lastRead?.request !== request || lastRead.resource !== resource)
+    lastRead = { request, resource, body: readBody(request, resource.schema?.source) };
   return lastRead.body;
 }
 
 /** `type:id`, or the type alone for a collection. */
 export function resourceName({ resource, id }: Intent): string {
   return id === '' ? resource.type : `${resource.type}:${id}`;
-}
-
-/** The headers that change what a request does. */
-function boundHeaders({ realm, request: { headers } }: Intent): Header[] {
-  const names = ['content-encoding', ...realm.forwardHeaders.toSorted()];
-  return [['content-type', mediaTypeOf(headers)], ...present(headers, names)];
-}
-
-function present(headers: RequestHeaders, names: readonly string[]): Header[] {
-  return names.flatMap((name): Header[] =>
-    headers.has(name) ? [[name, headers.get(name) ?? '']] : [],
-  );
-}
-
-/**
- * What an approver is shown and a grant is bound to. A grant lets bytes go out, so unlike a key it
- * also depends on the host, If-Match and the media type's parameters, such as a multipart boundary.
- */
-export function approvedHeaders(intent: Intent): Header[] {
-  const { authority, headers } = intent.request;
-  const [, ...parameters] = (headers.get('content-type') ?? '')
-    .split(';')
-    .map((part) => part.trim());
-  const telling = parameters.filter((parameter) => !/^charset="?utf-?8"?$/i.test(parameter));
-  const contentType = [mediaTypeOf(headers), ...telling].join('; ');
-  return [
-    ...new Map([
-      ['host', plainHost(authority)],
-      ...boundHeaders(intent),
-      ...present(headers, ['if-match']),
-      ['content-type', contentType],
-    ]),
-  ];
-}
-
-/** What makes two requests the same. */
-export function requestDigest(intent: Intent): string {
-  const { method, target, body } = intent.request;
-  return sha256Hex(
-    JSON.stringify([intent.caller.tenant, method, intent.realm.name, target, boundHeaders(intent)]),
-    body,
-  );
 }

@@ -2,6 +2,7 @@ import { Refusal } from '../problems/refusal.ts';
 
 export interface Segment {
   readonly raw: string;
+  /** It may hold a slash, which only some resources allow. */
   readonly text: string;
 }
 
@@ -16,10 +17,10 @@ const MAX_PATH_LENGTH = 4096;
 /** Printable ASCII but "#". Servers disagree on what any other byte means. */
 const PLAIN_TARGET = /^\/[!"$-~]*$/;
 /**
- * A separator, a control character, an encoding that is left after decoding, or what becomes a dot
+ * A backslash, a control character, an encoding that is left after decoding, or what becomes a dot
  * segment when a server trims it or parses it again.
  */
-const AMBIGUOUS_TEXT = /[/\\\p{Cc}]|%(u[\da-f]{2})?[\da-f]{2}|^ *\.\.? *([;?#]|$)/iu;
+const AMBIGUOUS_TEXT = /[\\\p{Cc}]|%(u[\da-f]{2})?[\da-f]{2}|^ *\.\.? *([;?#]|$)/iu;
 
 /** Splits a request target, and refuses a path that an upstream could read another way. */
 export function parseTarget(target: string): Target {
@@ -36,24 +37,36 @@ export function parseTarget(target: string): Target {
 
 function parseSegment(raw: string): Segment {
   const text = percentDecode(raw);
-  if (text === undefined || AMBIGUOUS_TEXT.test(text)) throw new Refusal('path-ambiguous');
+  const parts = text?.split('/') ?? [];
+  if (
+    text === undefined ||
+    parts.some((part) => AMBIGUOUS_TEXT.test(part) || (part === '' && text !== ''))
+  )
+    throw new Refusal('path-ambiguous');
   return { raw, text };
 }
 
 /** Reads a query on which a decision rests, so it must have one reading. */
 export function parseQuery(query: string): Map<string, string> {
-  const parameters = new Map<string, string>();
-  for (const pair of query.replaceAll('+', ' ').split('&')) {
-    if (pair === '') continue;
-    const [rawName = '', ...rawValue] = pair.split('=');
-    const name = percentDecode(rawName);
-    const value = percentDecode(rawValue.join('='));
-    if (name === undefined || value === undefined || pair.includes(';') || parameters.has(name)) {
-      throw new Refusal('query-ambiguous');
-    }
-    parameters.set(name, value);
-  }
+  const pairs = parsePairs(query);
+  const parameters = new Map(pairs);
+  if (parameters.size < pairs.length) throw new Refusal('query-ambiguous');
   return parameters;
+}
+
+export function parsePairs(text: string): [name: string, value: string][] {
+  return text
+    .replaceAll('+', ' ')
+    .split('&')
+    .filter(Boolean)
+    .map((pair) => {
+      const [rawName = '', ...rawValue] = pair.split('=');
+      const name = percentDecode(rawName);
+      const value = percentDecode(rawValue.join('='));
+      if (name === undefined || value === undefined || pair.includes(';'))
+        throw new Refusal('query-ambiguous');
+      return [name, value];
+    });
 }
 
 function percentDecode(raw: string): string | undefined {

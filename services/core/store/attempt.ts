@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { newId, type Entry, type Trail } from '../ledger/record.ts';
-import { approvedHeaders, requestDigest, resourceName, type Intent } from '../request/intent.ts';
+import { resourceName, type Intent } from '../request/intent.ts';
+import { approvedHeaders, requestDigest } from '../request/sameness.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 import { DATABASE_TIMEOUT_MS } from './database.ts';
 import type { Journal } from './journal.ts';
@@ -28,7 +29,7 @@ export interface Attempt {
   readonly sentAs: string | undefined;
   /** The unknown outcome of the same key's earlier try. */
   readonly supersedes?: string;
-  /** The resource that it holds. A write to a collection holds none, unless it is rehearsed. */
+  /** The resource that it holds. An MCP tool holds none, nor does a write to a collection unless it is rehearsed. */
   readonly turn: string | undefined;
   readonly counters: readonly string[];
   readonly grant: string | undefined;
@@ -54,7 +55,7 @@ export function newAttempt({ intent, key, limits, grant, trail }: Wanted): Attem
     outcomeId: newId('out'),
     sentAs: sha256Hex(JSON.stringify([key, upstream, credential?.secret, approvedHeaders(intent)])),
     turn:
-      intent.id === '' && !intent.resource.sandbox
+      intent.mcp || (intent.id === '' && !intent.resource.sandbox)
         ? undefined
         : sha256Hex(`${intent.realm.name}/${resourceName(intent)}`),
     counters: limits.map(({ counter }) => counter),

@@ -93,6 +93,13 @@ export class Keyring {
     return `${version}.${createHmac('sha256', this.#keysOf(version).mac).update(text).digest('base64')}`;
   }
 
+  /** By the oldest version, so that it outlasts a rotation. */
+  readonly pseudonym = (text: string): string =>
+    createHmac('sha256', this.#keysOf(Math.min(...this.#keys.keys())).mac)
+      .update(`pseudonym ${text}`)
+      .digest('hex')
+      .slice(0, 32);
+
   /** For each version, a value that tells whether two keyrings agree, and says nothing of the key. */
   get checks(): string[] {
     return [...this.#keys.keys()].map((version) => this.mac('keyring check', version));

@@ -1,16 +1,23 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Readable } from 'node:stream';
+import { LRUCache } from 'lru-cache';
 import { Agent, type Dispatcher } from 'undici';
 import { headerOf, type Answer, type Head, type Header } from '../request/answer.ts';
 
+/** PEM texts. Without `ca`, the public authorities are trusted. */
+export type Tls = Readonly<Record<'ca' | 'cert' | 'key' | 'servername', string | undefined>>;
+
 export interface Outgoing {
   readonly origin: string;
+  readonly tls?: Tls;
   readonly method: string;
   readonly target: string;
   readonly headers: ReadonlyMap<string, string>;
   readonly body?: Buffer;
   readonly timeoutMs: number;
   readonly maxAnswerBytes: number;
+  /** Whether the answer is passed on as it comes, whatever its type. */
+  readonly isStream?: boolean;
   /** Asked at the last moment before the first byte leaves. */
   readonly maySend?: () => boolean;
 }
@@ -47,14 +54,25 @@ export function describeFailure(sent: Sent): string {
 
 // An upstream that closes an idle connection just as a write is put on it makes that write's
 // outcome unknown. So connections are dropped before any common server would.
-const agent = new Agent({
+const POOLING = {
   keepAliveTimeout: 1000,
   keepAliveMaxTimeout: 30_000,
   headersTimeout: 0,
   // As much as Envoy takes on a read.
   maxHeaderSize: 60 * 1024,
   bodyTimeout: 0,
-});
+};
+
+const agents = new LRUCache<string, Agent>({ max: 256, dispose: (agent) => void agent.close() });
+
+function agentFor(tls: Tls | undefined): Agent {
+  const name = tls ? JSON.stringify(tls) : '';
+  // Whatever NODE_TLS_REJECT_UNAUTHORIZED says.
+  const agent =
+    agents.get(name) ?? new Agent({ ...POOLING, connect: { ...tls, rejectUnauthorized: true } });
+  agents.set(name, agent);
+  return agent;
+}
 
 export async function send(outgoing: Outgoing): Promise<Sent> {
   const sent = await sendOrStream(outgoing);
@@ -67,7 +85,18 @@ export async function send(outgoing: Outgoing): Promise<Sent> {
 export function sendOrStream(
   outgoing: Outgoing,
 ): Promise<Exclude<Sent, { kind: 'too-large' }> | Streaming> {
-  const { origin, method, target, headers, body, timeoutMs, maxAnswerBytes, maySend } = outgoing;
+  const {
+    origin,
+    tls,
+    isStream,
+    method,
+    target,
+    headers,
+    body,
+    timeoutMs,
+    maxAnswerBytes,
+    maySend,
+  } = outgoing;
   return new Promise((resolve) => {
     let started: Dispatcher.DispatchController | undefined;
     let isOver = false;
@@ -93,43 +122,50 @@ export function sendOrStream(
       resolve({ kind: 'streaming', head: of, body: rest, over: stream.over.signal });
     };
 
-    agent.dispatch(
-      { origin, method, path: target, headers: [...headers].flat(), body },
-      {
-        onRequestStart(controller) {
-          // A second start would be the library sending it again.
-          if (isOver || started || maySend?.() === false)
-            controller.abort(new Error('not to be sent'));
-          else started = controller;
-        },
-        onResponseStart(_controller, status, received) {
-          if (status > 599) fail(false);
-          else if (status >= 200) head = { status, headers: listHeaders(received) };
-        },
-        onResponseData(controller, chunk) {
-          if (stream) {
-            if (!stream.body.push(chunk)) controller.pause();
-            return;
-          }
-          chunks.push(chunk);
-          bytes += chunk.length;
-          if (
-            head &&
-            (bytes > maxAnswerBytes || STREAM_TYPES.test(headerOf(head, 'content-type') ?? ''))
-          )
-            beginStream(head);
-        },
-        onResponseEnd() {
-          if (!head) return fail(false);
-          isOver = true;
-          clearTimeout(timer);
-          stream?.over.abort();
-          if (stream) stream.body.push(null);
-          else resolve({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
-        },
-        onResponseError: (_controller, cause) => fail(false, cause),
+    const options = {
+      origin,
+      method,
+      path: target,
+      headers: [...headers].flat(),
+      body,
+      servername: tls?.servername,
+    };
+    agentFor(tls).dispatch(options, {
+      onRequestStart(controller) {
+        // A second start would be the library sending it again.
+        if (isOver || started || maySend?.() === false)
+          controller.abort(new Error('not to be sent'));
+        else started = controller;
       },
-    );
+      onResponseStart(_controller, status, received) {
+        if (status > 599) fail(false);
+        else if (status >= 200) head = { status, headers: listHeaders(received) };
+      },
+      onResponseData(controller, chunk) {
+        if (stream) {
+          if (!stream.body.push(chunk)) controller.pause();
+          return;
+        }
+        chunks.push(chunk);
+        bytes += chunk.length;
+        if (
+          head &&
+          (isStream ||
+            bytes > maxAnswerBytes ||
+            STREAM_TYPES.test(headerOf(head, 'content-type') ?? ''))
+        )
+          beginStream(head);
+      },
+      onResponseEnd() {
+        if (!head) return fail(false);
+        isOver = true;
+        clearTimeout(timer);
+        stream?.over.abort();
+        if (stream) stream.body.push(null);
+        else resolve({ kind: 'answered', answer: { ...head, body: Buffer.concat(chunks) } });
+      },
+      onResponseError: (_controller, cause) => fail(false, cause),
+    });
   });
 }
 
