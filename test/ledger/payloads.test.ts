@@ -1,11 +1,9 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
-import { inflateRawSync } from 'node:zlib';
 import { beforeAll, expect, test } from '@jest/globals';
 import { allow, document, keyOf, principal, UPSTREAM_TOKEN } from '../support/config.ts';
+import { everythingStored } from '../support/dump.ts';
 import { expectProblem } from '../support/http.ts';
 import { startIssuer } from '../support/issuer.ts';
-import { keyringOf } from '../support/journal.ts';
 import { leafHash, verifiesWithTweetnacl } from '../support/receipts.ts';
 import { startStack } from '../support/stack.ts';
 import { until } from '../support/wait.ts';
@@ -47,39 +45,6 @@ beforeAll(async () => {
 const payloadOf = ({ requestId }) => stack.asgard(`/v1/audit/${requestId}/payload`);
 const erase = (subject, as) => stack.operate('subject.erase', { subject, approval: true }, as);
 const sha256 = (...parts) => `sha256:${createHash('sha256').update(parts.join('')).digest('hex')}`;
-
-/** Every row of every table, with all that the keyring opens opened, and every log. */
-async function everything() {
-  await stack.asgard('/v1/audit?limit=1');
-  const keyring = keyringOf(stack);
-  const open = {
-    inbox: ({ sealed, writer, number }) => keyring.open(sealed, `batch/${writer}/${number}`),
-    payloads: ({ sealed, first_index: first }) =>
-      inflateRawSync(keyring.open(sealed, `payloads/${first}`)),
-    write_keys: ({ sealed_answer: sealed, key }) => sealed && keyring.open(sealed, key),
-    approvals: ({ sealed_payload: sealed, id }) => sealed && keyring.open(sealed, id),
-    executions: ({ sealed_scope: scope, sealed_ending: ending, id, owner }) => [
-      keyring.open(scope, `${id}/${owner}`),
-      ending && keyring.open(ending, id),
-    ],
-  };
-  const columns = await stack.sql(
-    `select table_name::text, data_type from information_schema.columns where table_schema = 'public'`,
-  );
-  const tablesOf = (list) => new Set(list.map(({ table_name: name }) => name));
-  // A new table of sealed data must be opened here too.
-  expect(tablesOf(columns.filter(({ data_type: type }) => type === 'bytea'))).toEqual(
-    new Set([...Object.keys(open), 'set_aside', 'signing_keys', 'sessions', 'terminal_input']),
-  );
-  const texts = readdirSync(`${stack.state}/logs`).map((name) =>
-    readFileSync(`${stack.state}/logs/${name}`, 'utf8'),
-  );
-  for (const table of tablesOf(columns)) {
-    for (const row of await stack.sql(`select * from ${table}`))
-      texts.push(...Object.values(row).map(String), String(open[table]?.(row)));
-  }
-  return texts.join('\n');
-}
 
 test("an auditor reads a write's request and answer, and can work out the record's digests", async () => {
   upstream.on('/records/1?notify=yes', (response) =>
@@ -156,7 +121,7 @@ test('no credential is in the database, even for the keyring, or in a log', asyn
     target: '/records/1?access%5Ftoken=(withheld)&author=bob',
     withheld: ['x-api-key', 'x-auth-token', 'x-access-key', 'referer', 'access_token'],
   });
-  const all = await everything();
+  const all = await everythingStored(stack);
   expect(all).toContain('visible-header');
   const secrets = [
     'own-',
@@ -188,7 +153,7 @@ test('an erasure leaves none of the subject, a ledger that holds, and a retry th
     stack.write('/accounts/gone/unrouted', { note: 'gone-unrouted' }),
   ]);
   const receipt = await stack.receiptOf(write);
-  const marks = async () => new Set((await everything()).match(/(gone|stays)-[a-z]+/g));
+  const marks = async () => new Set((await everythingStored(stack)).match(/(gone|stays)-[a-z]+/g));
   const ofStays = ['stays-body', 'stays-answer'];
   expect(await marks()).toEqual(
     new Set([
@@ -228,7 +193,7 @@ test('a request that is held during an erasure does not store its subject again'
   await stack.pending(body);
   await erase('account:held');
   expectProblem(await held, 408, 'approval-expired');
-  expect(await everything()).not.toContain('held-body');
+  expect(await everythingStored(stack)).not.toContain('held-body');
 });
 
 test('a path too long for a record is refused', async () => {
@@ -240,7 +205,7 @@ test('a path too long for a record is refused', async () => {
 test('one request can be erased by its id', async () => {
   const stray = await stack.write('/nowhere', { note: 'stray-body' });
   expect((await erase(stray.requestId)).json.payloads).toBe(1);
-  expect(await everything()).not.toContain('stray-body');
+  expect(await everythingStored(stack)).not.toContain('stray-body');
 });
 
 test('an answer is dropped after seven days, and its key stays taken', async () => {

@@ -9,14 +9,14 @@ const REREAD_AFTER_MS = 500;
 
 function readText(folder: string, name: string): string {
   try {
-    return readFileSync(join(folder, name), 'utf8').trim();
+    return readFileSync(join(folder, name), 'utf8');
   } catch (error) {
     throw new UsageError(`Cannot read the secret "${name}": ${(error as Error).message}`);
   }
 }
 
 export function readSecret(folder: string, name: string): string {
-  const value = readText(folder, name);
+  const value = readText(folder, name).trim();
   if (!/^[ -~]+$/.test(value))
     throw new UsageError(`${join(folder, name)} must hold one line of printable ASCII`);
   return value;
@@ -24,8 +24,9 @@ export function readSecret(folder: string, name: string): string {
 
 export function readPem(folder: string, name: string): string {
   const value = readText(folder, name);
-  if (!value.includes('-----BEGIN '))
-    throw new UsageError(`${join(folder, name)} must be a PEM file`);
+  // Envoy reads the same file, and finds nothing behind a byte-order mark.
+  if (!/^-----BEGIN /m.test(value) || value.startsWith('\ufeff'))
+    throw new UsageError(`${join(folder, name)} must be a PEM file, without a byte-order mark`);
   return value;
 }
 
