@@ -4,7 +4,7 @@ import { Refusal, type RefusalOptions } from '../core/problems/refusal.ts';
 import type { Answer, Head } from '../core/request/answer.ts';
 import { redactedAnswer } from '../core/request/redact.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
-import { insist, release, type Attempt } from '../core/store/attempt.ts';
+import { insist, LEASE_MARGIN_MS, release, type Attempt } from '../core/store/attempt.ts';
 import { MAX_STORED_BYTES, sealAnswer } from '../core/store/stored-answer.ts';
 import { outgoing } from '../core/upstream/outgoing.ts';
 import { allowed, fromUpstream, replay, withoutAnswer } from './answers.ts';
@@ -51,7 +51,7 @@ export async function sendWrite(
   const deadline = performance.now() + request.timeoutMs;
   const carried = await carry({ ...request, maySend }, outcomeId);
   if (carried.kind === 'never-sent') throw withheld ?? new Refusal('never-sent');
-  return { carried, deadline };
+  return { carried, deadline: deadline + (carried.kind === 'stalled' ? LEASE_MARGIN_MS : 0) };
 }
 
 /** Commits what came of the write. Only then does the caller hear of it, or hear the end of it. */

@@ -22,6 +22,8 @@ export type Relay = (
 
 export type Carried =
   | Exclude<Sent, { kind: 'too-large' }>
+  /** Envoy has said nothing in time. If it is frozen, it may yet send the write. */
+  | { readonly kind: 'stalled'; readonly timedOut: true }
   | { readonly kind: 'streaming'; readonly head: Head; readonly relay: Relay };
 
 /** Takes a write to its upstream, at most once. It never throws. */

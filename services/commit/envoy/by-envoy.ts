@@ -60,7 +60,10 @@ async function watch(call: Call, deadline: AbortSignal): Promise<Carried> {
     call.say({ requestTrailers: {} });
     message = await call.next(deadline);
   }
-  if (!message?.responseHeaders) return { kind: 'lost', timedOut: deadline.aborted };
+  if (!message?.responseHeaders)
+    return deadline.aborted
+      ? { kind: 'stalled', timedOut: true }
+      : { kind: 'lost', timedOut: false };
 
   const said = message.attributes?.[COMMIT_FILTER]?.fields;
   const flags = said?.['response.flags']?.numberValue ?? 0;
