@@ -7,7 +7,7 @@ import { configFile, up } from '../support/stack.ts';
 import { until } from '../support/wait.ts';
 
 /** Long enough to decide within on a busy machine, and short enough to wait out. */
-const HOLD = '8s';
+const HOLD = '12s';
 
 /** Runs an example as it ships, but for its keys, its upstream and how long a request is held. */
 export async function startExample(name, upstream, secrets) {

@@ -32,6 +32,8 @@ const CLIENTS = {
     branch: (repo, name) => gitea.repos.repoCreateBranch(...repo, { new_branch_name: name }),
     readBranch: (repo, name) => gitea.repos.repoGetBranch(...repo, encodeURIComponent(name)),
     write: (repo, path, body) => gitea.repos.repoCreateFile(...repo, encodeURIComponent(path), body),
+    change: (repo, path, body) =>
+      gitea.repos.repoUpdateFile(...repo, encodeURIComponent(path), body),
     read: (repo, path, ref) =>
       gitea.repos.repoGetContents(...repo, encodeURIComponent(path), { ref }),
     propose: (repo, body) => gitea.repos.repoCreatePullRequest(...repo, body),
@@ -40,11 +42,13 @@ const CLIENTS = {
   },
   octokit: {
     openIssue: (repo, title) => octokit.issues.create({ ...at(repo), title }),
-    // Gitea makes branches, and merges, at other endpoints than GitHub.
+    // Gitea has other endpoints than GitHub for a new branch, a new file and a merge.
     branch: (repo, name) =>
       octokit.request('POST /repos/{owner}/{repo}/branches', { ...at(repo), new_branch_name: name }),
     readBranch: (repo, branch) => octokit.repos.getBranch({ ...at(repo), branch }),
     write: (repo, path, body) =>
+      octokit.request('POST /repos/{owner}/{repo}/contents/{path}', { ...at(repo), path, ...body }),
+    change: (repo, path, body) =>
       octokit.repos.createOrUpdateFileContents({ ...at(repo), path, ...body }),
     read: (repo, path, ref) => octokit.repos.getContent({ ...at(repo), path, ref }),
     propose: (repo, body) => octokit.pulls.create({ ...at(repo), ...body }),
@@ -119,9 +123,11 @@ describe.each(Object.entries(CLIENTS))('%s', (name, client) => {
     const branch = `agent/${name}-slashes`;
     await client.branch(SHOP, branch);
     const written = await client.write(SHOP, 'docs/Deep/a b.md', file(branch));
+    const next = { ...file(branch), sha: written.data.content.sha, content: base64('more') };
+    const changed = await client.change(SHOP, 'docs/Deep/a b.md', next);
     const read = await client.read(SHOP, 'docs/Deep/a b.md', branch);
-    for (const { url } of [written, read]) expect(url).toContain('/docs%2FDeep%2Fa%20b.md');
-    expect(read.data).toMatchObject({ path: 'docs/Deep/a b.md', content: base64('text') });
+    for (const { url } of [written, changed, read]) expect(url).toContain('/docs%2FDeep%2Fa%20b.md');
+    expect(read.data).toMatchObject({ path: 'docs/Deep/a b.md', content: base64('more') });
     expect(await client.readBranch(SHOP, branch)).toMatchObject({
       url: expect.stringContaining('/agent%2F'),
       data: { name: branch },

@@ -79,3 +79,13 @@ test("a refusal is Octokit's usual error, with our reason", async () => {
     message: expect.stringContaining('Agents work on acme/shop only.'),
   });
 });
+
+test('so is one that comes after the rules have passed it', async () => {
+  const merge = octokit.pulls.merge({ ...shop, pull_number: 7, merge_method: 'squash' });
+  expect(await failureOf(merge)).toMatchObject({
+    message: expect.stringContaining("must have required property 'sha'"),
+    response: { data: { reason: 'schema-violation' } },
+  });
+  const issue = octokit.issues.create({ ...shop, title: 'Urgent', assignees: ['sigrun'] });
+  expect((await failureOf(issue)).message).toContain('must NOT have additional properties');
+});

@@ -151,16 +151,23 @@ test("scale passes, but to zero it waits for a person, who sees the server's dry
   expect(await replicasOf('web')).toBe('0');
 });
 
-test('after a wait in vain kubectl names the approval, which is void once the scale changes', async () => {
+test('after a wait in vain kubectl names the approval, and the same command then uses it', async () => {
   await deploy('late');
-  const toZero = () => kubectl('scale deployment late --replicas 0');
-  const late = await toZero();
+  const late = await kubectl('scale deployment late --replicas 0');
   const [{ approvalId }] = await stack.waiting();
   expect(late).toMatchObject(refusal(approvalId));
   await stack.decide(approvalId, 'approve');
-  await output('scale deployment late --replicas 4', asAdmin);
-  expect(await toZero()).toMatchObject(refusal('precondition-failed'));
-  expect(await replicasOf('late')).toBe('4');
+  await output('scale deployment late --replicas 0');
+  expect(await replicasOf('late')).toBe('0');
+});
+
+test('an approval is void once the scale has changed, and kubectl says so without asking again', async () => {
+  await deploy('moved');
+  const approval = await stack.held(kubectl('scale deployment moved --replicas 0'));
+  await output('scale deployment moved --replicas 4', asAdmin);
+  expect(await approval.approve()).toMatchObject(refusal('precondition-failed'));
+  expect(await stack.waiting()).toEqual([]);
+  expect(await replicasOf('moved')).toBe('4');
 });
 
 const SCALE = 'patch deployment other --subresource scale';
