@@ -6,6 +6,7 @@ import { DESCRIPTION, VERSION } from '../core/runtime/package-file.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
+import { addDrillCommands } from './drill/register.ts';
 import type { RenderOptions } from './envoy/command.ts';
 import { addLedgerCommands } from './ledger/register.ts';
 import { asClient, countUpTo, outputOption } from './options.ts';
@@ -159,6 +160,7 @@ program
   );
 
 addLedgerCommands(program, config);
+addDrillCommands(program);
 
 /** 1 is a negative answer, and 2 a wrong call. */
 function report(error: unknown): number {
