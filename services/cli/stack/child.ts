@@ -48,10 +48,7 @@ export class Child {
     const running = this.#spawn();
     try {
       await pollUntil(async () => {
-        const serves = await this.#program.probe().then(
-          () => true,
-          () => false,
-        );
+        const serves = await this.serves();
         if (!isRunning(running)) throw new Error('it ended');
         return serves || undefined;
       }, READY_WITHIN_MS);
@@ -65,6 +62,21 @@ export class Child {
 
   signal(name: NodeJS.Signals): void {
     this.#process?.kill(name);
+  }
+
+  /** Resolves once the process is gone. Another is started, as after any crash. */
+  async crash(): Promise<void> {
+    const running = this.#process;
+    if (!running || !isRunning(running)) return;
+    running.kill('SIGKILL');
+    await once(running, 'exit');
+  }
+
+  serves(): Promise<boolean> {
+    return this.#program.probe().then(
+      () => true,
+      () => false,
+    );
   }
 
   async stop(withinMs = STOP_WITHIN_MS): Promise<void> {

@@ -48,7 +48,7 @@ export interface StackInfo {
   readonly exampleKeys: StackOptions['exampleKeys'];
 }
 
-/** The whole product on loopback. `up`, the demo and the benchmark all run on it. */
+/** The whole product on loopback. `up`, the demo, the drill and the benchmark all run on it. */
 export class Stack {
   readonly children: Readonly<Record<Part, Child[]>> = {
     envoy: [],
@@ -65,6 +65,11 @@ export class Stack {
   constructor(state: StateFolder, options: StackOptions) {
     this.#state = state;
     this.#options = options;
+  }
+
+  /** Aborts just before the children are stopped. */
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
   }
 
   /** Calls `work` once traffic flows. Stops everything when that ends, or at a signal to stop. */

@@ -1,0 +1,81 @@
+import type { PublicKey } from '../../../core/ledger/keys.ts';
+import { leafHash } from '../../../core/ledger/merkle.ts';
+import { verifyReceipt } from '../../../core/ledger/receipt.ts';
+import type { Receipt } from '../../../core/ledger/record-schema.ts';
+import { canonicalJson } from '../../../core/json/canonical-json.ts';
+import type { Reply } from '../evidence.ts';
+import type { Facts, Outcome } from './facts.ts';
+import type { Rule } from './rule.ts';
+
+export const answered: Rule = {
+  name: 'answered',
+  title: 'Every answer has its outcome and receipt',
+  check(facts, violation) {
+    const { replies, receipts, keys } = facts.evidence;
+    const heardOf = new Set<string>();
+    for (const reply of replies) {
+      if (reply.outcomeId) heardOf.add(reply.outcomeId);
+      const flaw = flawOfReply(facts, reply);
+      if (flaw) violation(`Write ${reply.write} got a ${reply.status} (${reply.requestId}) ${flaw}.`);
+    }
+
+    const receiptsById = new Map(receipts.map((receipt) => [receipt.outcomeId, receipt]));
+    for (const outcome of facts.outcomes.values()) {
+      const { outcomeId, status } = outcome;
+      if (!isTrue(facts, outcome))
+        violation(`${outcomeId} says ${status}, and the upstream's log says otherwise.`);
+      if (heardOf.has(outcomeId) && !isReceiptOf(outcome, receiptsById.get(outcomeId), keys))
+        violation(`${outcomeId} has no genuine receipt.`);
+    }
+    for (const { requestId, result } of facts.arrivals)
+      if (result === 'acted' && isDisowned(facts, requestId))
+        violation(`${requestId} acted, and was recorded as if it had not.`);
+    return { answers: replies.length, outcomes: facts.outcomes.size, receipts: heardOf.size };
+  },
+};
+
+function flawOfReply(facts: Facts, reply: Reply): string | undefined {
+  const { write, status, requestId, outcomeId, body } = reply;
+  // A gate that cannot reach Postgres has no way to record that, and neither has Envoy.
+  if (status === 503) return undefined;
+  if (facts.recordsOf(requestId).length === 0) return 'that has no record';
+  if (outcomeId === undefined)
+    return body === undefined || status === 429 ? undefined : 'that names no outcome';
+  const outcome = facts.outcomes.get(outcomeId);
+  if (!outcome) return `whose outcome ${outcomeId} is not in the ledger`;
+  if (body === undefined) return undefined;
+
+  const [visit] = facts.arrivalsByRequest.get(outcome.requestId) ?? [];
+  if (visit?.write !== write || visit.answer?.status !== status || visit.answer.body !== body)
+    return 'that is not what the upstream answered';
+  const due = status < 300 ? 'committed' : status < 500 ? 'failed' : 'unknown';
+  return outcome.status === due ? undefined : `whose outcome says ${outcome.status}`;
+}
+
+function isTrue(facts: Facts, { requestId, status }: Outcome): boolean {
+  if (status === 'unknown') return true;
+  const [visit] = facts.arrivalsByRequest.get(requestId) ?? [];
+  const hasActed =
+    visit?.result === 'repeated'
+      ? facts.effectsOf(visit.write).length > 0
+      : visit?.result === 'acted';
+  return hasActed === (status === 'committed');
+}
+
+/** Its attempt has ended without an outcome, which gives its key and its charges back. */
+function isDisowned(facts: Facts, requestId: string): boolean {
+  const records = facts.recordsOf(requestId);
+  return !facts.outcomeOf(requestId) && records.some(({ decision }) => decision !== 'allow');
+}
+
+function isReceiptOf(
+  outcome: Outcome,
+  receipt: Receipt | undefined,
+  keys: readonly PublicKey[],
+): boolean {
+  return (
+    receipt?.hash === `sha256:${leafHash(canonicalJson(outcome))}` &&
+    receipt.status === outcome.status &&
+    verifyReceipt(receipt, keys)
+  );
+}

@@ -1,0 +1,87 @@
+// Those who use the control API during a drill. Asgard is often down, so each simply tries again.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ShownApproval } from '../../asgard/calls/approvals.ts';
+import type { Receipt } from '../../core/ledger/record-schema.ts';
+import { repeat } from '../../core/runtime/repeat.ts';
+import type { Client } from '../client.ts';
+import type { Upstream } from './upstream.ts';
+import type { Body } from './workload.ts';
+
+const LOOK_EVERY_MS = 200;
+const RECEIPTS_AT_ONCE = 16;
+
+/** Decides each approval as its body foretells. */
+export function keepApproving(approver: Client, stopping: AbortSignal): void {
+  const decide = async ({ approvalId, request }: ShownApproval): Promise<void> => {
+    const { fate } = JSON.parse(request.body ?? '') as Body;
+    if (fate === 'ignored') return;
+    const decision = fate === 'denied' ? 'deny' : 'approve';
+    await approver.call(`/v1/approvals/${approvalId}`, JSON.stringify({ decision }));
+  };
+  repeat(LOOK_EVERY_MS, stopping, () =>
+    approver.call<{ approvals: ShownApproval[] }>('/v1/approvals?state=pending').then(
+      ({ approvals }) => Promise.allSettled(approvals.map(decide)),
+      () => {},
+    ),
+  );
+}
+
+/** Looks the write up in the upstream's log, and says so. If that fails, the agent will ask again. */
+export async function resolveOutcome(
+  admin: Client,
+  upstream: Upstream,
+  outcomeId: string,
+): Promise<void> {
+  try {
+    const { requestId } = await admin.call<Receipt>(`/v1/receipts/${outcomeId}`);
+    const hasActed = upstream.hasActedOn(requestId);
+    if (hasActed === undefined) return;
+    const status = hasActed ? 'committed' : 'failed';
+    await admin.run('outcome.resolve', { outcomeId, status, approval: true });
+  } catch {}
+}
+
+/** Fetches each receipt soon after its answer, so that a later crash could make it false. */
+export class Auditor {
+  readonly receipts: Receipt[] = [];
+  readonly checkpoints: string[] = [];
+  readonly #admin: Client;
+  readonly #heardOf = new Set<string>();
+  readonly #wanted: string[] = [];
+
+  constructor(admin: Client, stopping: AbortSignal) {
+    this.#admin = admin;
+    for (let count = 0; count < RECEIPTS_AT_ONCE; count++) void this.#keepFetching(stopping);
+  }
+
+  get missing(): number {
+    return this.#heardOf.size - this.receipts.length;
+  }
+
+  hearOf(outcomeId: string): void {
+    if (!this.#heardOf.has(outcomeId)) this.#wanted.push(outcomeId);
+    this.#heardOf.add(outcomeId);
+  }
+
+  async keepCheckpoint(): Promise<string> {
+    const note = await this.#admin.call<string>('/v1/checkpoint');
+    this.checkpoints.push(note);
+    return note;
+  }
+
+  async #keepFetching(stopping: AbortSignal): Promise<void> {
+    while (!stopping.aborted) {
+      const outcomeId = this.#wanted.pop();
+      if (outcomeId && (await this.#fetch(outcomeId))) continue;
+      if (outcomeId) this.#wanted.unshift(outcomeId);
+      await sleep(LOOK_EVERY_MS);
+    }
+  }
+
+  #fetch(outcomeId: string): Promise<boolean> {
+    return this.#admin.call<Receipt>(`/v1/receipts/${outcomeId}`).then(
+      (receipt) => this.receipts.push(receipt) > 0,
+      () => false,
+    );
+  }
+}

@@ -1,0 +1,103 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LOOPBACK, randomPort } from '../stack/ports.ts';
+import { ROUTE_TIMEOUT_MS } from './config.ts';
+import type { Visit } from './evidence.ts';
+import { REALM_NAMES, REALMS, type Body } from './workload.ts';
+
+/** Well within the route's timeout: past that, a gate rightly gives the resource to the next writer. */
+const SLOW_MS = ROUTE_TIMEOUT_MS * 0.4;
+/** A mood touches one write in this many, so that the agents are not all caught at once. */
+const ONE_IN = 4;
+
+export type Mood = 'well' | 'slow' | 'silent' | 'failing' | 'declining';
+type Answer = NonNullable<Visit['answer']>;
+
+/** An API that acts on every write that it gets, but in the realms that honour keys, and keeps a log. */
+export class Upstream {
+  readonly visits: Visit[] = [];
+  mood: Mood = 'well';
+  readonly #server = createServer((request, response) => {
+    this.#serve(request, response).catch(() => response.destroy());
+  });
+  readonly #byRequest = new Map<string, Visit>();
+  readonly #byKey = new Map<string, Promise<Answer>>();
+  #port = 0;
+  #events = 0;
+  #writes = 0;
+
+  /** Returns its URL. It ends with this process. */
+  async listen(): Promise<string> {
+    this.#port ||= await randomPort();
+    await once(this.#server.listen(this.#port, LOOPBACK).unref(), 'listening');
+    return `http://${LOOPBACK}:${this.#port}`;
+  }
+
+  /** Work that has begun goes on, as it does in a real server. */
+  dropConnections(): void {
+    this.#server.closeAllConnections();
+  }
+
+  refuseConnections(): void {
+    this.#server.close();
+    this.dropConnections();
+  }
+
+  /** What an operator finds in the log. Undefined while the request is being worked on. */
+  hasActedOn(requestId: string): boolean | undefined {
+    const visit = this.#byRequest.get(requestId);
+    return visit ? visit.result && visit.result === 'acted' : false;
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body = request.method === 'GET' ? undefined : ((await json(request)) as Body);
+    const visit: Visit = {
+      requestId: String(request.headers['x-norngate-request-id']),
+      path: request.url ?? '',
+      write: body?.write,
+      arrivedAt: Date.now(),
+      began: this.#events++,
+    };
+    this.visits.push(visit);
+    if (body) this.#byRequest.set(visit.requestId, visit);
+    const answer = body
+      ? await this.#write(visit, body, String(request.headers['idempotency-key']))
+      : this.#end(visit, 'read', 200);
+    visit.answer = answer;
+    if (answer)
+      response.writeHead(answer.status, { 'content-type': 'application/json' }).end(answer.body);
+  }
+
+  async #write(visit: Visit, body: Body, key: string): Promise<Answer | undefined> {
+    const mood = this.#writes++ % ONE_IN === 0 ? this.mood : 'well';
+    if (mood === 'declining') return this.#end(visit, 'declined', 429);
+    // To the gate, a silence looks the same whether or not the write took effect.
+    if (mood === 'silent' && body.workMs % 2 === 0) return void this.#end(visit, 'dropped', 0);
+
+    const earlier = this.#byKey.get(key);
+    const work = earlier ?? this.#work(visit, body, mood === 'slow' ? SLOW_MS : body.workMs);
+    if (honoursKeys(visit.path)) this.#byKey.set(key, work);
+    const answer = await work;
+    if (earlier) this.#end(visit, 'repeated', answer.status);
+    if (mood === 'silent') return undefined;
+    return mood === 'failing' ? { ...answer, status: 500 } : answer;
+  }
+
+  async #work(visit: Visit, { fate }: Body, ms: number): Promise<Answer> {
+    await sleep(ms);
+    return fate === 'rejected' ? this.#end(visit, 'rejected', 422) : this.#end(visit, 'acted', 200);
+  }
+
+  /** No two answers have the same body. */
+  #end(visit: Visit, result: Visit['result'], status: number): Answer {
+    visit.result = result;
+    visit.ended = this.#events++;
+    return { status, body: JSON.stringify({ event: visit.ended }) };
+  }
+}
+
+function honoursKeys(path: string): boolean {
+  return REALM_NAMES.some((name) => REALMS[name].honoursKeys && path.startsWith(`/${name}/`));
+}
