@@ -3,8 +3,8 @@ import { Pool } from 'undici';
 import type { Reason } from '../../core/problems/catalogue.ts';
 import type { ApiKeys } from './config.ts';
 import { Dice } from './dice.ts';
-import type { Pursuit, Reply } from './evidence.ts';
-import { pathOf, plainWrite, planWrite, REALMS, type Write } from './workload.ts';
+import { gistOf, type Pursuit, type Reply } from './evidence.ts';
+import { pathOf, plainWrite, planWrite, type Write } from './workload.ts';
 
 /** First tries at a time. Retries come on top. */
 const AT_ONCE = 32;
@@ -15,7 +15,7 @@ const LONGEST_PAUSE_MS = 2000;
 /** So often, a write that has long had its answer is sent once more. */
 const ECHO_SHARE = 0.1;
 /** An agent that is told `unknown` tries this often before it asks the operator. */
-const TRIES_WHILE_UNKNOWN = 2;
+const TRIES_WHILE_UNKNOWN = 3;
 
 const FINAL_REASONS: readonly string[] = [
   'invariant-broken',
@@ -30,7 +30,7 @@ export interface Surroundings {
   readonly keys: ApiKeys;
   readonly seed: number;
   readonly onOutcome: (outcomeId: string) => void;
-  readonly askOperator: (outcomeId: string) => Promise<void>;
+  readonly askOperator: (write: number, outcomeId: string) => Promise<void>;
 }
 
 /** Agents that want each write done, and retry it under its key until they have a final answer. */
@@ -54,18 +54,21 @@ export class Agents {
     this.#pool = this.#connect();
   }
 
-  /** Resolves when each of that many new writes has had its first try. `onBegun` counts them. */
-  async write(count: number, onBegun: (begun: number) => void): Promise<void> {
+  /** `due` resolves when `mark` of these writes have begun, and `ended` when all have had a try. */
+  write(count: number, mark: number): Record<'due' | 'ended', Promise<unknown>> {
     let begun = 0;
+    let onMark: () => void;
+    const marked = new Promise<void>((resolve) => (onMark = resolve));
     const keepWriting = async (): Promise<void> => {
       while (begun < count && !this.#haveGivenUp) {
         if (this.#whim.roll() < ECHO_SHARE) this.#echo();
         const firstTry = this.#begin(planWrite(this.#plan, this.writes.length));
-        onBegun(++begun);
+        if (++begun === mark) onMark();
         await firstTry;
       }
     };
-    await Promise.all(Array.from({ length: AT_ONCE }, keepWriting));
+    const ended = Promise.all(Array.from({ length: AT_ONCE }, keepWriting));
+    return { due: Promise.race([marked, ended]), ended };
   }
 
   /** Whether a further write succeeds at its first try. */
@@ -107,7 +110,7 @@ export class Agents {
         requestId: headers['x-norngate-request-id']?.toString(),
         outcomeId: headers['x-norngate-outcome-id']?.toString(),
         reason: isProblem ? (JSON.parse(text) as { reason: string }).reason : undefined,
-        body: isProblem ? undefined : text,
+        body: isProblem ? undefined : gistOf(text),
       };
     } catch {
       return null;
@@ -127,8 +130,8 @@ export class Agents {
     let replies = await firstTry;
     for (let tries = 1, whileUnknown = 0; !replies.some((each) => isFinal(write, each)); tries++) {
       const unknown = replies.find(({ outcomeId }) => outcomeId)?.outcomeId;
-      if (unknown && !REALMS[write.realm].honoursKeys && ++whileUnknown >= TRIES_WHILE_UNKNOWN)
-        await this.#around.askOperator(unknown);
+      if (unknown && ++whileUnknown >= TRIES_WHILE_UNKNOWN)
+        await this.#around.askOperator(write.body.write, unknown);
       const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** tries, LONGEST_PAUSE_MS);
       await sleep(pauseMs * (0.5 + this.#whim.roll() / 2));
       if (this.#haveGivenUp) return;

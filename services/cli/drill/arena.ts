@@ -44,7 +44,8 @@ export class Arena {
       keys,
       seed,
       onOutcome: (outcomeId) => this.auditor.hearOf(outcomeId),
-      askOperator: (outcomeId) => resolveOutcome(this.admin, upstream, outcomeId),
+      askOperator: (write, outcomeId) =>
+        resolveOutcome(this.admin, upstream.hasActedOn(write), outcomeId),
     });
     keepApproving(clientOf(keys[APPROVER]), stack.stopping);
     stack.stopping.addEventListener('abort', () => this.agents.giveUp());

@@ -68,7 +68,13 @@ export class Cluster {
       join(folder, 'pg_basebackup'),
       ['-D', this.#backup, '--checkpoint=fast', '--wal-method=fetch', '--no-sync', '--no-manifest'],
       {
-        env: { ...options.env, PGUSER: username, PGPASSWORD: password, PGHOST: hostname, PGPORT: port },
+        env: {
+          ...options.env,
+          PGUSER: username,
+          PGPASSWORD: password,
+          PGHOST: hostname,
+          PGPORT: port,
+        },
         signal: this.#stopping,
       },
     );
@@ -80,7 +86,7 @@ export class Cluster {
     this.#child.signal('SIGQUIT');
     await this.#child.stop();
     if (withWal) {
-backup, 'pg_wal'), { recursive: true });#backup, 'pg_wal'), { recursive: true });
+      await rm(join(this.#backup, 'pg_wal'), { recursive: true });
       renameSync(join(this.#data, 'pg_wal'), join(this.#backup, 'pg_wal'));
     }
     await rm(this.#data, { recursive: true });

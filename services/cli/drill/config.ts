@@ -7,7 +7,7 @@ export const TENANT = 'midgard';
 export const APPROVER = 'sigrun';
 export const LIMIT_RULE = 'payments';
 export const ROUTE_TIMEOUT_MS = 2000;
-/** Longer than any run, so that nothing leaves a running total. */
+/** Longer than any run, so that nothing leaves a running total and no key is forgotten. */
 const WINDOW = '7d';
 
 export type ApiKeys = Readonly<Record<string, string>>;
@@ -67,7 +67,7 @@ function realm(name: RealmName, upstream: string): object {
     upstream,
     routeTimeout: `${ROUTE_TIMEOUT_MS}ms`,
     delivery,
-    ...(honoursKeys && { idempotentFor: '24h' }),
+    idempotentFor: honoursKeys ? WINDOW : undefined,
     resources: [
       { type: 'order', path: `/${name}/order/{id}` },
       { type: 'seat', path: `/${name}/seat/{id}` },

@@ -1,7 +1,15 @@
 // All that the checker gets to see. It is plain JSON.
 import type { PublicKey } from '../../core/ledger/keys.ts';
 import type { Receipt } from '../../core/ledger/record-schema.ts';
+import { sha256Hex } from '../../core/runtime/digest.ts';
 import type { Allowances, Write } from './workload.ts';
+
+const MAX_KEPT_CHARACTERS = 100;
+
+/** What is kept of an answer's body. */
+export function gistOf(body: string): string {
+  return body.length > MAX_KEPT_CHARACTERS ? sha256Hex(body) : body;
+}
 
 /** A line of the upstream's own log. */
 export interface Visit {

@@ -14,7 +14,11 @@ export async function gather(arena: Arena): Promise<Gathered> {
     agents.open + auditor.missing === 0 && (await remainsIn(databaseUrl)).unfinished.length === 0;
   let fetched;
   do fetched = auditor.receipts.length;
-  while (!(await arena.eventually(isQuiet)) && auditor.missing > 0 && auditor.receipts.length > fetched);
+  while (
+    !(await arena.eventually(isQuiet)) &&
+    auditor.missing > 0 &&
+    auditor.receipts.length > fetched
+  );
   agents.giveUp();
 
   // In this order, so that the ledger has all that the others know of.

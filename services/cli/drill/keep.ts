@@ -10,9 +10,13 @@ export async function keepEvidence(
 ): Promise<void> {
   mkdirSync(folder);
   const write = (name: string, items: readonly unknown[]): Promise<void> =>
-    pipeline(function* () {
-      for (const item of items) yield `${typeof item === 'string' ? item : JSON.stringify(item)}\n`;
-    }, createWriteStream(join(folder, name)));
+    pipeline(
+      function* () {
+        for (const item of items)
+          yield `${typeof item === 'string' ? item : JSON.stringify(item)}\n`;
+      },
+      createWriteStream(join(folder, name)),
+    );
   for (const [name, items] of Object.entries({ ledger, writes, replies, visits, receipts }))
     await write(`${name}.jsonl`, items);
   await write('keys.json', [{ keys }]);

@@ -4,7 +4,6 @@ import type { ShownApproval } from '../../asgard/calls/approvals.ts';
 import type { Receipt } from '../../core/ledger/record-schema.ts';
 import { repeat } from '../../core/runtime/repeat.ts';
 import type { Client } from '../client.ts';
-import type { Upstream } from './upstream.ts';
 import type { Body } from './workload.ts';
 
 const LOOK_EVERY_MS = 200;
@@ -26,19 +25,15 @@ export function keepApproving(approver: Client, stopping: AbortSignal): void {
   );
 }
 
-/** Looks the write up in the upstream's log, and says so. If that fails, the agent will ask again. */
+/** Says what the upstream's log shows, once it shows an end. If that fails, the agent will ask again. */
 export async function resolveOutcome(
   admin: Client,
-  upstream: Upstream,
+  hasActed: boolean | undefined,
   outcomeId: string,
 ): Promise<void> {
-  try {
-    const { requestId } = await admin.call<Receipt>(`/v1/receipts/${outcomeId}`);
-    const hasActed = upstream.hasActedOn(requestId);
-    if (hasActed === undefined) return;
-    const status = hasActed ? 'committed' : 'failed';
-    await admin.run('outcome.resolve', { outcomeId, status, approval: true });
-  } catch {}
+  if (hasActed === undefined) return;
+  const status = hasActed ? 'committed' : 'failed';
+  await admin.run('outcome.resolve', { outcomeId, status }).catch(() => {});
 }
 
 /** Fetches each receipt soon after its answer, so that a later crash could make it false. */

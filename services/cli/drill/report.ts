@@ -75,7 +75,8 @@ function timesOf(times: readonly (number | undefined)[]): Times {
 export function reportText(report: Report): string {
   const { passed, settings, rules, writes, outcomes, faults } = report;
   const count = (number: number): string => number.toLocaleString('en');
-  const time = (ms: number | null): string => (ms === null ? 'never' : `${(ms / 1000).toFixed(2)} s`);
+  const time = (ms: number | null): string =>
+    ms === null ? 'never' : `${(ms / 1000).toFixed(2)} s`;
   const struck = faults.reduce((sum, fault) => sum + fault.count, 0);
   const share = ((100 * outcomes.unknown) / (outcomes.sent || 1)).toFixed(2);
   const broken = rules.filter(({ violations }) => violations > 0);
@@ -93,14 +94,21 @@ export function reportText(report: Report): string {
     ]),
     table([
       ['Fault', 'Times', 'Recovery, median', 'Longest'],
-      ...faults.map((each) => [each.name, count(each.count), time(each.medianMs), time(each.longestMs)]),
+      ...faults.map((each) => [
+        each.name,
+        count(each.count),
+        time(each.medianMs),
+        time(each.longestMs),
+      ]),
     ]),
     [
       `Unknown outcomes: ${count(outcomes.unknown)} of ${count(outcomes.sent)} (${share}%). A retry or the operator then found ${count(outcomes.committed)} committed and ${count(outcomes.failed)} failed.`,
       `From a write's first try to its final answer: median ${time(writes.medianMs)}, longest ${time(writes.longestMs)}.`,
     ].join('\n'),
     ...broken.map(({ title, examples }) =>
-      [styled('red', `Broken: ${title}`), ...examples.map((each) => `  ${oneLine(each)}`)].join('\n'),
+      [styled('red', `Broken: ${title}`), ...examples.map((each) => `  ${oneLine(each)}`)].join(
+        '\n',
+      ),
     ),
     passed
       ? styled('green', 'No violation.')

@@ -28,7 +28,9 @@ export async function rollBack(arena: Arena): Promise<Rollback> {
       Promise.all([agents.send(forgotten), agents.send(newWrite())]),
     );
     beforeAcknowledging.push(...tries.flat());
-    return tries.flat().every((reply) => reply?.reason === 'ledger-rolled-back' || reply?.outcomeId);
+    return tries
+      .flat()
+      .every((reply) => reply?.reason === 'ledger-rolled-back' || reply?.outcomeId);
   };
   await Promise.all([cluster.start(), arena.eventually(tryUntilJudged)]);
   // The refusal must outlast the Asgard that found the loss.
@@ -37,9 +39,7 @@ export async function rollBack(arena: Arena): Promise<Rollback> {
   await arena.eventually(tryUntilJudged);
   const arrivals = upstream.visits.length - visitsBefore;
 
-  const { acknowledged } = await admin.run<typeof ledgerAcknowledge>('ledger.acknowledge', {
-    approval: true,
-  });
+  const { acknowledged } = await admin.run<typeof ledgerAcknowledge>('ledger.acknowledge', {});
   const resumed = await arena.eventually(() => passes(newWrite()));
   return { beforeAcknowledging, arrivals, wasAcknowledged: acknowledged, resumed };
 }

@@ -31,11 +31,8 @@ export function planRounds(seed: number, writes: number, faults: number): Round[
 export async function playRound(arena: Arena, round: Round): Promise<Blow> {
   const { writes, strikeAfter, fault, luck } = round;
   await fault.prepare?.(arena);
-  let writing;
-  await new Promise<void>((strike) => {
-    writing = arena.agents.write(writes, (begun) => begun >= strikeAfter && strike());
-    void writing.then(strike);
-  });
+  const { due, ended } = arena.agents.write(writes, strikeAfter);
+  await due;
   arena.stack.stopping.throwIfAborted();
   const at = Date.now();
   await fault.strike(arena, luck);
@@ -43,6 +40,6 @@ export async function playRound(arena: Arena, round: Round): Promise<Blow> {
   await fault.mend?.(arena);
   if (!(await arena.recovers())) return { fault: fault.name, at };
   const recoveryMs = Math.round(performance.now() - endedAt);
-  await writing;
+  await ended;
   return { fault: fault.name, at, recoveryMs };
 }

@@ -8,7 +8,8 @@ export class StatusLine {
     const { stderr } = process;
     if (!stderr.isTTY) return console.error(text());
     // A line that wraps could not be written over.
-    const draw = (): unknown => stderr.write(`\r${text().slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
+    const draw = (): unknown =>
+      stderr.write(`\r${text().slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
     this.clear();
     draw();
     this.#redraw = setInterval(draw, REDRAW_MS).unref();

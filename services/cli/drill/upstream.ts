@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_STORED_BYTES } from '../../core/store/stored-answer.ts';
 import { LOOPBACK, randomPort } from '../stack/ports.ts';
 import { ROUTE_TIMEOUT_MS } from './config.ts';
-import type { Visit } from './evidence.ts';
+import { gistOf, type Visit } from './evidence.ts';
 import { REALM_NAMES, REALMS, type Body } from './workload.ts';
 
 /** Well within the route's timeout: past that, a gate rightly gives the resource to the next writer. */
@@ -22,7 +23,7 @@ export class Upstream {
   readonly #server = createServer((request, response) => {
     this.#serve(request, response).catch(() => response.destroy());
   });
-  readonly #byRequest = new Map<string, Visit>();
+  readonly #byWrite = new Map<number, Visit[]>();
   readonly #byKey = new Map<string, Promise<Answer>>();
   #port = 0;
   #events = 0;
@@ -45,10 +46,11 @@ export class Upstream {
     this.dropConnections();
   }
 
-  /** What an operator finds in the log. Undefined while the request is being worked on. */
-  hasActedOn(requestId: string): boolean | undefined {
-    const visit = this.#byRequest.get(requestId);
-    return visit ? visit.result && visit.result === 'acted' : false;
+  /** What an operator finds in the log. Undefined while the write is being worked on. */
+  hasActedOn(write: number): boolean | undefined {
+    const visits = this.#byWrite.get(write) ?? [];
+    if (visits.some(({ result }) => !result)) return undefined;
+    return visits.some(({ result }) => result === 'acted');
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -61,13 +63,20 @@ export class Upstream {
       began: this.#events++,
     };
     this.visits.push(visit);
-    if (body) this.#byRequest.set(visit.requestId, visit);
+    if (body) this.#byWrite.set(body.write, [...(this.#byWrite.get(body.write) ?? []), visit]);
     const answer = body
       ? await this.#write(visit, body, String(request.headers['idempotency-key']))
       : this.#end(visit, 'read', 200);
-    visit.answer = answer;
-    if (answer)
-      response.writeHead(answer.status, { 'content-type': 'application/json' }).end(answer.body);
+    if (!answer) return;
+
+    const text = body?.fate === 'huge' ? answer.body.padEnd(MAX_STORED_BYTES + 1) : answer.body;
+    visit.answer = { status: answer.status, body: gistOf(text) };
+    response.statusCode = answer.status;
+    response.setHeader('content-type', 'application/json');
+    if (body?.fate !== 'streamed') return void response.end(text);
+    response.write(text.slice(0, 1));
+    await sleep(body.workMs);
+    response.end(text.slice(1));
   }
 
   async #write(visit: Visit, body: Body, key: string): Promise<Answer | undefined> {

@@ -4,7 +4,10 @@ import type { Dice } from './dice.ts';
 export const AGENT_SHARES = { huginn: 5, muninn: 3, ratatoskr: 2 };
 
 export const REALMS = {
-  direct: { share: 1, delivery: 'gate', honoursKeys: false },
+  direct: { delivery: 'gate', honoursKeys: false },
+  'direct-keyed': { delivery: 'gate', honoursKeys: true },
+  mesh: { delivery: 'envoy', honoursKeys: false },
+  'mesh-keyed': { delivery: 'envoy', honoursKeys: true },
 } as const;
 export type RealmName = keyof typeof REALMS;
 export const REALM_NAMES = Object.keys(REALMS) as RealmName[];
@@ -19,10 +22,10 @@ const MAX_AMOUNT = 100;
 const MAX_WORK_MS = 20;
 
 /** What is to become of a write. It stands in the body, where the upstream and the approver read it. */
-export type Fate = 'fine' | 'rejected' | 'forbidden' | 'denied' | 'ignored';
+export type Fate = 'fine' | 'streamed' | 'huge' | 'rejected' | 'forbidden' | 'denied' | 'ignored';
 const FATES: Readonly<Record<ResourceType, Partial<Record<Fate, number>>>> = {
-  order: { fine: 98, rejected: 2 },
-  seat: { fine: 1 },
+  order: { fine: 87.8, streamed: 10, huge: 0.2, rejected: 2 },
+  seat: { fine: 90, streamed: 10 },
   account: { fine: 95, forbidden: 5 },
   payment: { fine: 98, rejected: 2 },
   refund: { fine: 70, denied: 15, ignored: 15 },
@@ -53,7 +56,7 @@ export function planWrite(dice: Dice, write: number, type = dice.pick(TYPE_SHARE
   const isCollection = type === 'payment' || type === 'refund';
   return {
     agent: dice.pick(AGENT_SHARES),
-    realm: dice.pickBy(REALM_NAMES, (name) => REALMS[name].share),
+    realm: REALM_NAMES[dice.below(REALM_NAMES.length)] as RealmName,
     type,
     id: isCollection ? undefined : String(population ? dice.below(population) : write),
     body: {

@@ -16,13 +16,14 @@ export const answered: Rule = {
     for (const reply of replies) {
       if (reply.outcomeId) heardOf.add(reply.outcomeId);
       const flaw = flawOfReply(facts, reply);
-      if (flaw) violation(`Write ${reply.write} got a ${reply.status} (${reply.requestId}) ${flaw}.`);
+      if (flaw)
+        violation(`Write ${reply.write} got a ${reply.status} (${reply.requestId}) ${flaw}.`);
     }
 
     const receiptsById = new Map(receipts.map((receipt) => [receipt.outcomeId, receipt]));
     for (const outcome of facts.outcomes.values()) {
       const { outcomeId, status } = outcome;
-      if (!isTrue(facts, outcome))
+      if (status !== 'unknown' && hasActed(facts, outcome) !== (status === 'committed'))
         violation(`${outcomeId} says ${status}, and the upstream's log says otherwise.`);
       if (heardOf.has(outcomeId) && !isReceiptOf(outcome, receiptsById.get(outcomeId), keys))
         violation(`${outcomeId} has no genuine receipt.`);
@@ -52,14 +53,12 @@ function flawOfReply(facts: Facts, reply: Reply): string | undefined {
   return outcome.status === due ? undefined : `whose outcome says ${outcome.status}`;
 }
 
-function isTrue(facts: Facts, { requestId, status }: Outcome): boolean {
-  if (status === 'unknown') return true;
+/** By this request, or by an earlier one that the outcome speaks for. */
+function hasActed(facts: Facts, { requestId, supersedes, index }: Outcome): boolean {
   const [visit] = facts.arrivalsByRequest.get(requestId) ?? [];
-  const hasActed =
-    visit?.result === 'repeated'
-      ? facts.effectsOf(visit.write).length > 0
-      : visit?.result === 'acted';
-  return hasActed === (status === 'committed');
+  if (visit?.result === 'acted') return true;
+  const earlier = facts.outcomes.get(supersedes ?? '');
+  return earlier !== undefined && earlier.index < index && hasActed(facts, earlier);
 }
 
 /** Its attempt has ended without an outcome, which gives its key and its charges back. */

@@ -24,6 +24,12 @@ export function check(facts: Facts): Verdict[] {
   return RULES.map(({ name, title, check: checkRule }) => {
     const found: string[] = [];
     const checked = checkRule(facts, (what) => found.push(what));
-    return { name, title, checked, violations: found.length, examples: found.slice(0, MAX_EXAMPLES) };
+    return {
+      name,
+      title,
+      checked,
+      violations: found.length,
+      examples: found.slice(0, MAX_EXAMPLES),
+    };
   });
 }

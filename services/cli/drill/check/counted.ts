@@ -10,7 +10,8 @@ export const counted: Rule = {
   check(facts, violation) {
     const { writes, replies, remains, allowances } = facts.evidence;
     const compare = (counter: string, due: number, most: number): void => {
-      const { total = 0, charged = 0 } = remains.counters.find(({ name }) => name === counter) ?? {};
+      const { total = 0, charged = 0 } =
+        remains.counters.find(({ name }) => name === counter) ?? {};
       if (due > most) violation(`${counter} allows ${most}, and ${due} was spent.`);
       if (total !== due || charged !== due)
         violation(`${counter} stands at ${total}, with charges of ${charged}, but ${due} is due.`);
@@ -52,10 +53,15 @@ function chargedAmong(facts: Facts, payments: readonly Write[]): Write[] {
     ({ write }) => write,
   );
   return payments.filter(({ body: { write } }) => {
-    const requests = [...(facts.arrivalsByWrite.get(write) ?? []), ...(outcomesTold.get(write) ?? [])];
+    const requests = [
+      ...(facts.arrivalsByWrite.get(write) ?? []),
+      ...(outcomesTold.get(write) ?? []),
+    ];
     const keepsCharge = requests.some((each) => {
       const outcome =
-        'status' in each ? facts.outcomes.get(each.outcomeId ?? '') : facts.outcomeOf(each.requestId);
+        'status' in each
+          ? facts.outcomes.get(each.outcomeId ?? '')
+          : facts.outcomeOf(each.requestId);
       return outcome && !facts.isFreed(outcome);
     });
     return keepsCharge || facts.effectsOf(write).length > 0;

@@ -1,7 +1,7 @@
 import type { LedgerRecord } from '../../../core/ledger/record.ts';
 import type { Evidence, Visit } from '../evidence.ts';
 
-export type Outcome = LedgerRecord & { readonly outcomeId: string; readonly supersedes?: string };
+export type Outcome = LedgerRecord & { readonly outcomeId: string };
 
 /** The evidence, arranged so that a rule finds what it needs in one step. */
 export class Facts {
@@ -51,7 +51,7 @@ export class Facts {
   /** Whether the operator has found that it failed, which gives back its key and its charges. */
   isFreed(outcome: Outcome): boolean {
     const last = this.lastWord(outcome);
-    return last.status === 'failed' && last.reason === 'resolved';
+    return last.status === 'failed' && last.resolvedBy !== undefined;
   }
 
   effectsOf(write: number | undefined): Visit[] {
