@@ -4,6 +4,15 @@ import type { Receipt } from '../../core/ledger/record-schema.ts';
 import { sha256Hex } from '../../core/runtime/digest.ts';
 import type { Allowances, Write } from './workload.ts';
 
+export interface Settings {
+  readonly seed: number;
+  readonly writes: number;
+  readonly faults: number;
+  readonly replicas: number;
+  /** For how many of a hundred successful writes the receipt is fetched. */
+  readonly receipts: number;
+}
+
 const MAX_KEPT_CHARACTERS = 100;
 
 /** What is kept of an answer's body. */
@@ -40,6 +49,11 @@ export interface Reply {
   readonly body?: string;
 }
 
+/** Whether the auditor asks for its receipt. Any that is not a plain success is asked for. */
+export function isAudited({ outcomeId, status, write }: Reply, receiptPercent: number): boolean {
+  return outcomeId !== undefined && (status !== 200 || write % 100 < receiptPercent);
+}
+
 export interface Pursuit extends Write {
   /** From the first try to a final answer. Absent if none came. */
   tookMs?: number;
@@ -70,6 +84,7 @@ export interface Rollback {
 }
 
 export interface Evidence {
+  readonly settings: Settings;
   readonly allowances: Allowances;
   /** Each at the place of its number. */
   readonly writes: readonly Pursuit[];

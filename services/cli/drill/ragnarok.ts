@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
-import type { ClientOptions } from '../client.ts';
+import { log } from '../../core/runtime/log.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
+import type { ClientOptions } from '../client.ts';
 import { Stack } from '../stack/stack.ts';
 import { StateFolder } from '../stack/state-folder.ts';
 import { say, sayJson } from '../terminal.ts';
@@ -64,6 +65,8 @@ async function drill(
 ): Promise<Evidence | undefined> {
   const { seed, replicas, writes } = settings;
   status.show(() => `Seed ${seed}. Starting Envoy, ${replicas} gates, Asgard and Postgres...`);
+  // The stack's own connection to Postgres would log each outage into the report.
+  log.level = 'silent';
   const upstream = new Upstream();
   const allowances = allowancesFor(writes);
   const { config, keys } = writeConfig(state, await upstream.listen(), allowances);
