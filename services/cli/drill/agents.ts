@@ -7,8 +7,8 @@ import { gistOf, type Pursuit, type Reply } from './evidence.ts';
 import { pathOf, plainWrite, planWrite, type Write } from './workload.ts';
 
 /** First tries at a time. Retries come on top. */
-const AT_ONCE = 32;
-const MAX_CONNECTIONS = 256;
+const AT_ONCE = 96;
+const MAX_CONNECTIONS = 512;
 const ANSWER_WITHIN_MS = 30_000;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 2000;
@@ -29,7 +29,7 @@ export interface Surroundings {
   readonly gateway: string;
   readonly keys: ApiKeys;
   readonly seed: number;
-  readonly onOutcome: (outcomeId: string) => void;
+  readonly onReply: (reply: Reply) => void;
   readonly askOperator: (write: number, outcomeId: string) => Promise<void>;
 }
 
@@ -152,7 +152,7 @@ export class Agents {
     const sent = await Promise.all(Array.from({ length: copies }, () => this.send(write)));
     const replies = sent.filter((reply) => reply !== null);
     this.replies.push(...replies);
-    for (const { outcomeId } of replies) if (outcomeId) this.#around.onOutcome(outcomeId);
+    replies.forEach(this.#around.onReply);
     return replies;
   }
 

@@ -5,11 +5,12 @@ import type { StateFolder } from '../stack/state-folder.ts';
 import { Agents } from './agents.ts';
 import { Cluster } from './cluster.ts';
 import { APPROVER, type ApiKeys } from './config.ts';
+import type { Settings } from './evidence.ts';
 import { Auditor, keepApproving, resolveOutcome } from './people.ts';
 import type { Upstream } from './upstream.ts';
 
 /** Far more than any lease or restart takes. What is not over by then is stuck. */
-export const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 60_000;
 
 interface Parts {
   readonly stack: Stack;
@@ -17,7 +18,7 @@ interface Parts {
   readonly info: StackInfo;
   readonly upstream: Upstream;
   readonly keys: ApiKeys;
-  readonly seed: number;
+  readonly settings: Settings;
 }
 
 /** A running stack, and everyone around it. */
@@ -30,7 +31,7 @@ export class Arena {
   readonly auditor: Auditor;
   readonly agents: Agents;
 
-  constructor({ stack, state, info, upstream, keys, seed }: Parts) {
+  constructor({ stack, state, info, upstream, keys, settings }: Parts) {
     const clientOf = (token: string | undefined): Client =>
       new Client({ url: info.asgard, ca: info.ca, token, output: 'json' });
     this.stack = stack;
@@ -38,12 +39,12 @@ export class Arena {
     this.upstream = upstream;
     this.cluster = new Cluster(stack, state, info.databaseUrl);
     this.admin = clientOf(info.adminToken);
-    this.auditor = new Auditor(this.admin, stack.stopping);
+    this.auditor = new Auditor(this.admin, settings.receipts, stack.stopping);
     this.agents = new Agents({
       gateway: info.gateway,
       keys,
-      seed,
-      onOutcome: (outcomeId) => this.auditor.hearOf(outcomeId),
+      seed: settings.seed,
+      onReply: (reply) => this.auditor.hear(reply),
       askOperator: (write, outcomeId) =>
         resolveOutcome(this.admin, upstream.hasActedOn(write), outcomeId),
     });

@@ -5,7 +5,7 @@ import { exportText } from '../ledger/export.ts';
 import type { Arena } from './arena.ts';
 import type { Evidence, Remains } from './evidence.ts';
 
-type Gathered = Omit<Evidence, 'allowances' | 'blows' | 'rollback'>;
+type Gathered = Omit<Evidence, 'settings' | 'allowances' | 'blows' | 'rollback'>;
 
 /** Lets the agents and the stack finish, for as long as they get on, and then takes the evidence. */
 export async function gather(arena: Arena): Promise<Gathered> {

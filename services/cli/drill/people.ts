@@ -4,6 +4,7 @@ import type { ShownApproval } from '../../asgard/calls/approvals.ts';
 import type { Receipt } from '../../core/ledger/record-schema.ts';
 import { repeat } from '../../core/runtime/repeat.ts';
 import type { Client } from '../client.ts';
+import { isAudited, type Reply } from './evidence.ts';
 import type { Body } from './workload.ts';
 
 const LOOK_EVERY_MS = 200;
@@ -41,11 +42,13 @@ export class Auditor {
   readonly receipts: Receipt[] = [];
   readonly checkpoints: string[] = [];
   readonly #admin: Client;
+  readonly #percent: number;
   readonly #heardOf = new Set<string>();
   readonly #wanted: string[] = [];
 
-  constructor(admin: Client, stopping: AbortSignal) {
+  constructor(admin: Client, percent: number, stopping: AbortSignal) {
     this.#admin = admin;
+    this.#percent = percent;
     for (let count = 0; count < RECEIPTS_AT_ONCE; count++) void this.#keepFetching(stopping);
   }
 
@@ -53,9 +56,11 @@ export class Auditor {
     return this.#heardOf.size - this.receipts.length;
   }
 
-  hearOf(outcomeId: string): void {
-    if (!this.#heardOf.has(outcomeId)) this.#wanted.push(outcomeId);
+  hear(reply: Reply): void {
+    const { outcomeId = '' } = reply;
+    if (!isAudited(reply, this.#percent) || this.#heardOf.has(outcomeId)) return;
     this.#heardOf.add(outcomeId);
+    this.#wanted.push(outcomeId);
   }
 
   async keepCheckpoint(): Promise<string> {

@@ -8,11 +8,11 @@ import { StateFolder } from '../stack/state-folder.ts';
 import { say, sayJson } from '../terminal.ts';
 import { Arena } from './arena.ts';
 import { writeConfig } from './config.ts';
-import type { Blow, Evidence } from './evidence.ts';
+import type { Blow, Evidence, Settings } from './evidence.ts';
 import { FAULTS } from './faults.ts';
 import { gather } from './gather.ts';
 import { keepEvidence } from './keep.ts';
-import { reportOn, reportText, type Settings } from './report.ts';
+import { reportOn, reportText } from './report.ts';
 import { rollBack } from './rollback.ts';
 import { planRounds, playRound } from './schedule.ts';
 import { StatusLine } from './status-line.ts';
@@ -21,12 +21,9 @@ import { allowancesFor } from './workload.ts';
 
 const INTERRUPTED = 130;
 
-export interface DrillOptions extends Pick<ClientOptions, 'output' | 'stateDir'> {
-  readonly writes: number;
-  readonly faults?: number;
-  readonly seed?: number;
-  readonly replicas: number;
-}
+export type DrillOptions = Pick<ClientOptions, 'output' | 'stateDir'> &
+  Pick<Settings, 'writes' | 'replicas' | 'receipts'> &
+  Partial<Settings>;
 
 /** Returns the exit status. */
 export async function ragnarok({ stateDir, output, ...options }: DrillOptions): Promise<number> {
@@ -50,7 +47,7 @@ export async function ragnarok({ stateDir, output, ...options }: DrillOptions): 
   }
 
   status.show(() => 'Checking the evidence...');
-  const report = reportOn(evidence, settings, performance.now() - startedAt);
+  const report = reportOn(evidence, performance.now() - startedAt);
   status.clear();
   if (output === 'json') sayJson(report);
   else say(reportText(report));
@@ -81,8 +78,8 @@ async function drill(
   let evidence: Evidence | undefined;
   await stack.run(async (info) => {
     hasBegun = true;
-    const arena = new Arena({ stack, state, info, upstream, keys, seed });
-    evidence = { allowances, ...(await play(arena, settings, status)) };
+    const arena = new Arena({ stack, state, info, upstream, keys, settings });
+    evidence = { settings, allowances, ...(await play(arena, settings, status)) };
   });
   return evidence;
 }
@@ -91,7 +88,7 @@ async function play(
   arena: Arena,
   { seed, writes, faults }: Settings,
   status: StatusLine,
-): Promise<Omit<Evidence, 'allowances'>> {
+): Promise<Omit<Evidence, 'settings' | 'allowances'>> {
   const { agents, auditor } = arena;
   const blows: Blow[] = [];
   for (const round of planRounds(seed, writes, faults)) {

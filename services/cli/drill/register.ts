@@ -18,6 +18,7 @@ export function addDrillCommands(program: Command): void {
     .option('--faults <n>', 'how many (default: one of each kind)', countUpTo(MAX_FAULTS))
     .option('--seed <n>', 'chooses the writes and faults (default: any)', countUpTo(MAX_SEED))
     .option('--replicas <n>', 'how many gates to run', countUpTo(MAX_REPLICAS), 2)
+    .option('--receipts <percent>', 'how many of the receipts to fetch', countUpTo(100), 100)
     .option('--state-dir <dir>', 'a new folder, in which the logs and the evidence are kept')
     .addOption(outputOption())
     .action(async (options: DrillOptions) => {

@@ -1,15 +1,8 @@
 import { oneLine, styled, table } from '../terminal.ts';
 import { check, type Verdict } from './check/check.ts';
 import { Facts } from './check/facts.ts';
-import type { Evidence } from './evidence.ts';
+import type { Evidence, Settings } from './evidence.ts';
 import { FAULTS } from './faults.ts';
-
-export interface Settings {
-  readonly seed: number;
-  readonly writes: number;
-  readonly faults: number;
-  readonly replicas: number;
-}
 
 /** Null where there is nothing to measure. */
 interface Times {
@@ -29,8 +22,8 @@ export interface Report {
   readonly faults: readonly ({ readonly name: string; readonly count: number } & Times)[];
 }
 
-export function reportOn(evidence: Evidence, settings: Settings, ms: number): Report {
-  const { writes, replies, blows } = evidence;
+export function reportOn(evidence: Evidence, ms: number): Report {
+  const { settings, writes, replies, blows } = evidence;
   const facts = new Facts(evidence);
   const rules = check(facts);
   return {

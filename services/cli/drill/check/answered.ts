@@ -3,7 +3,7 @@ import { leafHash } from '../../../core/ledger/merkle.ts';
 import { verifyReceipt } from '../../../core/ledger/receipt.ts';
 import type { Receipt } from '../../../core/ledger/record-schema.ts';
 import { canonicalJson } from '../../../core/json/canonical-json.ts';
-import type { Reply } from '../evidence.ts';
+import { isAudited, type Reply } from '../evidence.ts';
 import type { Facts, Outcome } from './facts.ts';
 import type { Rule } from './rule.ts';
 
@@ -11,10 +11,10 @@ export const answered: Rule = {
   name: 'answered',
   title: 'Every answer has its outcome and receipt',
   check(facts, violation) {
-    const { replies, receipts, keys } = facts.evidence;
-    const heardOf = new Set<string>();
+    const { replies, receipts, keys, settings } = facts.evidence;
+    const audited = new Set<string | undefined>();
     for (const reply of replies) {
-      if (reply.outcomeId) heardOf.add(reply.outcomeId);
+      if (isAudited(reply, settings.receipts)) audited.add(reply.outcomeId);
       const flaw = flawOfReply(facts, reply);
       if (flaw)
         violation(`Write ${reply.write} got a ${reply.status} (${reply.requestId}) ${flaw}.`);
@@ -25,13 +25,13 @@ export const answered: Rule = {
       const { outcomeId, status } = outcome;
       if (status !== 'unknown' && hasActed(facts, outcome) !== (status === 'committed'))
         violation(`${outcomeId} says ${status}, and the upstream's log says otherwise.`);
-      if (heardOf.has(outcomeId) && !isReceiptOf(outcome, receiptsById.get(outcomeId), keys))
+      if (audited.has(outcomeId) && !isReceiptOf(outcome, receiptsById.get(outcomeId), keys))
         violation(`${outcomeId} has no genuine receipt.`);
     }
     for (const { requestId, result } of facts.arrivals)
       if (result === 'acted' && isDisowned(facts, requestId))
         violation(`${requestId} acted, and was recorded as if it had not.`);
-    return { answers: replies.length, outcomes: facts.outcomes.size, receipts: heardOf.size };
+    return { answers: replies.length, outcomes: facts.outcomes.size, receipts: audited.size };
   },
 };
 
