@@ -27,7 +27,7 @@ test('guarantees that are broken behind the back of a running drill are named', 
   const { drill, state, info } = await startDrill(1600, 2, ({ fault }) =>
     /slow|declining/.test(fault.name),
   );
-  const { sql } = client(info);
+  const sql = (text) => client(info).sql(text);
   await drill.until(() => drill.stderr.includes('Fault 2 of'));
 
   const [, upstream] = /upstream: (\S+)/.exec(

@@ -57,6 +57,7 @@ function flawOfReply(facts: Facts, reply: Reply): string | undefined {
 function hasActed(facts: Facts, { requestId, supersedes, index }: Outcome): boolean {
   const [visit] = facts.arrivalsByRequest.get(requestId) ?? [];
   if (visit?.result === 'acted') return true;
+  if (visit?.result === 'repeated') return facts.effectsOf(visit.write).length > 0;
   const earlier = facts.outcomes.get(supersedes ?? '');
   return earlier !== undefined && earlier.index < index && hasActed(facts, earlier);
 }
