@@ -24,10 +24,13 @@ async function startDrill(writes, faults, isWanted) {
 }
 
 test('guarantees that are broken behind the back of a running drill are named', async () => {
-  const { drill, state, info } = await startDrill(1600, 2, ({ fault }) =>
+  const { drill, state, info } = await startDrill(2400, 2, ({ fault }) =>
     /slow|declining/.test(fault.name),
   );
   const sql = (text) => client(info).sql(text);
+  await sql(`
+    create function forget_turn() returns trigger language plpgsql as 'begin new.turn = null; return new; end';
+    create trigger forget_turn before insert on write_keys for each row execute function forget_turn()`);
   await drill.until(() => drill.stderr.includes('Fault 2 of'));
 
   const [, upstream] = /upstream: (\S+)/.exec(
@@ -38,11 +41,9 @@ test('guarantees that are broken behind the back of a running drill are named', 
   await sql(`
     set session_replication_role = replica;
     update ledger_segments set records = replace(records, '"applied"', '"changed"') where first_index = 0`);
-  const unlocked = (condition) =>
-    `key in (select key from write_keys where ${condition} for update skip locked)`;
   await drill.until(async () => {
-    await sql(`delete from write_keys where ${unlocked(`status = 'committed'`)}`);
-    await sql(`update write_keys set turn = null where ${unlocked('turn is not null')}`);
+    await sql(`delete from write_keys where key in (
+      select key from write_keys where status = 'committed' for update skip locked)`);
     return drill.stderr.includes('Waiting for');
   });
 

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { FAULTS } from '../../services/cli/drill/faults.ts';
@@ -12,6 +13,12 @@ let run;
 beforeAll(async () => {
   const options = ['--seed', '1', '--state-dir', state, '--output', 'json'];
   run = await norngate(['drill', 'ragnarok', ...options]);
+  if (run.status === 0) return;
+  // A violation hangs on timing, and may not come again.
+  const folder = mkdtempSync(join(tmpdir(), 'norngate-drill-'));
+  for (const name of ['evidence', 'logs'].filter((each) => existsSync(join(state, each))))
+    cpSync(join(state, name), join(folder, name), { recursive: true });
+  console.error(`The drill failed. See ${folder}\n${run.stdout}${run.stderr}`);
 }, 400_000);
 
 function readEvidence() {

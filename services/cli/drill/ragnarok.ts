@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { log } from '../../core/runtime/log.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
-import type { ClientOptions } from '../client.ts';
+import { Refused, type ClientOptions } from '../client.ts';
 import { Stack } from '../stack/stack.ts';
 import { StateFolder } from '../stack/state-folder.ts';
 import { say, sayJson } from '../terminal.ts';
@@ -79,7 +79,10 @@ async function drill(
   await stack.run(async (info) => {
     hasBegun = true;
     const arena = new Arena({ stack, state, info, upstream, keys, settings });
-    evidence = { settings, allowances, ...(await play(arena, settings, status)) };
+    const played = await play(arena, settings, status).catch((error: Error) => {
+      throw new Refused(`The drill of seed ${seed} could not go on: ${error.message}`);
+    });
+    evidence = { settings, allowances, ...played };
   });
   return evidence;
 }

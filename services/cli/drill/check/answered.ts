@@ -22,9 +22,9 @@ export const answered: Rule = {
 
     const receiptsById = new Map(receipts.map((receipt) => [receipt.outcomeId, receipt]));
     for (const outcome of facts.outcomes.values()) {
-      const { outcomeId, status } = outcome;
+      const { outcomeId, requestId, status, resolvedBy = 'a gate' } = outcome;
       if (status !== 'unknown' && hasActed(facts, outcome) !== (status === 'committed'))
-        violation(`${outcomeId} says ${status}, and the upstream's log says otherwise.`);
+        violation(`Of ${requestId}, ${resolvedBy} says ${status}. The upstream's log does not.`);
       if (audited.has(outcomeId) && !isReceiptOf(outcome, receiptsById.get(outcomeId), keys))
         violation(`${outcomeId} has no genuine receipt.`);
     }
