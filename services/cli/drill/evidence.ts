@@ -30,8 +30,11 @@ export interface Visit {
   /** When work on it began and ended, by a counter that gives no two events the same number. */
   readonly began: number;
   ended?: number;
-  /** `repeated`: a realm that honours keys gave its earlier answer. Only `acted` has an effect. */
-  result?: 'read' | 'acted' | 'repeated' | 'rejected' | 'declined' | 'dropped';
+  /**
+   * Only `acted` has an effect. `repeated`: a realm that honours keys gave its earlier answer.
+   * `stale`: its sender had hung up before it was read.
+   */
+  result?: 'read' | 'acted' | 'repeated' | 'rejected' | 'declined' | 'dropped' | 'stale';
   /** What it answered, or began to. */
   answer?: { readonly status: number; readonly body: string };
 }

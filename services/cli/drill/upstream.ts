@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { MAX_STORED_BYTES } from '../../core/store/stored-answer.ts';
 import { LOOPBACK, randomPort } from '../stack/ports.ts';
 import { ROUTE_TIMEOUT_MS } from './config.ts';
@@ -64,6 +64,7 @@ export class Upstream {
     };
     this.visits.push(visit);
     if (body) this.#byWrite.set(body.write, [...(this.#byWrite.get(body.write) ?? []), visit]);
+    if (body && (await hasHungUp(request))) return void this.#end(visit, 'stale', 0);
     const answer = body
       ? await this.#write(visit, body, String(request.headers['idempotency-key']))
       : this.#end(visit, 'read', 200);
@@ -105,6 +106,17 @@ export class Upstream {
     visit.ended = this.#events++;
     return { status, body: JSON.stringify({ event: visit.ended }) };
   }
+}
+
+/**
+ * On a busy machine a request may lie in the kernel's queue until its gate has given up, and the
+ * operator has found it missing from the log. To act on it then would be the upstream's fault.
+ */
+async function hasHungUp({ socket }: IncomingMessage): Promise<boolean> {
+  // The end of a stream is read one turn of the event loop after its data.
+  await nextTurn();
+  await nextTurn();
+  return !socket.writable;
 }
 
 function honoursKeys(path: string): boolean {

@@ -12,11 +12,12 @@ export const once: Rule = {
       const acted = facts.effectsOf(number).map(({ requestId }) => requestId);
       effects += acted.length;
       // A second delivery is wrong even where, by luck, the first had no effect.
-      const followed = facts.arrivalsByWrite.get(number)?.slice(0, -1) ?? [];
-      const unsafe = followed.find((visit) => !isKnownHarmless(facts, visit));
+      const risky = (facts.arrivalsByWrite.get(number) ?? [])
+        .filter((visit) => !isKnownHarmless(facts, visit))
+        .map(({ requestId }) => requestId);
       if (acted.length > 1) violation(`Write ${number} acted as ${acted.join(' and as ')}.`);
-      else if (unsafe && !REALMS[realm].honoursKeys)
-        violation(`Write ${number} was sent again, though ${unsafe.requestId} might have acted.`);
+      else if (risky.length > 1 && !REALMS[realm].honoursKeys)
+        violation(`Write ${number} was sent again, though ${risky[0]} might have acted.`);
     }
     return { keys: facts.evidence.writes.length, effects };
   },
