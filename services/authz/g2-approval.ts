@@ -3,8 +3,9 @@ import { PAYLOAD } from '../core/ledger/payload.ts';
 import { passGate, type Trail } from '../core/ledger/record.ts';
 import type { Permit } from '../core/policy/evaluate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
-import { approvedHeaders, requestDigest, type Intent } from '../core/request/intent.ts';
+import type { Intent } from '../core/request/intent.ts';
 
+import { approvedHeaders, requestDigest } from '../core/request/sameness.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import { budgetCounter } from '../core/store/moves.ts';
@@ -89,6 +90,7 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
       throw new Refusal('grant-gone', { approvalId: joined });
     case 'budget-exhausted':
     case 'too-many-pending':
+    case 'principal-suspended':
       throw new Refusal(found.state);
     case 'none':
       throw new Error('an approval was neither found nor opened');

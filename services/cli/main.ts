@@ -9,6 +9,7 @@ import type { ClientOptions } from './client.ts';
 import { addDrillCommands } from './drill/register.ts';
 import type { RenderOptions } from './envoy/command.ts';
 import { addLedgerCommands } from './ledger/register.ts';
+import { addMachineCommands } from './machine/register.ts';
 import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
@@ -62,11 +63,6 @@ config
   .command('validate <path>')
   .description('check a YAML file, or a folder of them, offline')
   .action(async (path: string) => (await commands()).validateConfig(path));
-asClient(config.command('apply <path>'))
-  .description('put a configuration in force on every gate')
-  .action(async (path: string, options: ClientOptions) =>
-    (await commands()).applyConfig(path, options),
-  );
 
 const policy = program.command('policy').description('try the rules, offline');
 policy
@@ -150,6 +146,16 @@ program
   .option('--tls-cert <file>', 'serve HTTPS with this certificate')
   .option('--tls-key <file>', "that certificate's key")
   .option('--tls-ca <file>', "the authorities that sign agents' and gates' SVIDs")
+  .option(
+    '--secrets <dir>',
+    "where Envoy finds the files of each realm's tls",
+    '/run/norngate/secrets',
+  )
+  .option(
+    '--public-ca <file>',
+    'the authorities for an HTTPS upstream without tls.ca',
+    '/etc/ssl/certs/ca-certificates.crt',
+  )
   .option('--gate <places...>', 'the socket or HOST:PORT of each gate', ['/run/norngate/gate.sock'])
   .option('--commit <places...>', 'those of commit, where it runs apart from authz')
   .option('--gate-id <ids...>', 'the SPIFFE ids of gates at HOST:PORT')
@@ -161,6 +167,7 @@ program
 
 addLedgerCommands(program, config);
 addDrillCommands(program);
+await addMachineCommands(program, process.argv.slice(2));
 
 /** 1 is a negative answer, and 2 a wrong call. */
 function report(error: unknown): number {

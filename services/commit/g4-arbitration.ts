@@ -64,10 +64,17 @@ export async function confirmDispatch(
 ): Promise<number> {
   const sendBy = performance.now() + SEND_WITHIN_MS;
   const { id, key, turn, grant } = attempt;
-  const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;
+  const leaseMs = intent.resource.timeoutMs + LEASE_MARGIN_MS;
   const { state } = await journal.move(
     'dispatch',
-    { attempt: id, key, grant, leaseMs, details: JSON.stringify(attempt) },
+    {
+      attempt: id,
+      principal: intent.caller.name,
+      key,
+      grant,
+      leaseMs,
+      details: JSON.stringify(attempt),
+    },
     { locks: [key, turn, grant], entry: allowEntry(trail, 'arbitration') },
   );
   if (state !== 'dispatching') throw new Refusal(state);

@@ -25,19 +25,36 @@ export async function installed(name, install) {
 async function findGo() {
   const own = onPath('go');
   if (own && Number(/go1\.(\d+)/.exec(await run(own, ['version']))?.[1]) >= GO_MINOR) return own;
-  const folder = await installed(`go-1.${GO_MINOR}`, (prefix) => {
-    if (!onPath('micromamba')) throw new Error(`Put Go 1.${GO_MINOR} or micromamba on PATH.`);
+  return join(await fromCondaForge(`go-1.${GO_MINOR}`, [`go-nocgo=1.${GO_MINOR}`]), 'go');
+}
+
+/** Gives the folder of their programs. */
+async function fromCondaForge(name, packages) {
+  const folder = await installed(name, (prefix) => {
+    if (!onPath('micromamba')) throw new Error(`Put micromamba on PATH, to install ${name}.`);
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    return run('micromamba', [
-      'create',
-      '--yes',
-      '--prefix',
-      prefix,
-      ...channel,
-      `go-nocgo=1.${GO_MINOR}`,
-    ]);
+    return run('micromamba', ['create', '--yes', '--prefix', prefix, ...channel, ...packages]);
   });
-  return join(folder, 'bin/go');
+  return join(folder, 'bin');
+}
+
+export function findKubernetes() {
+  return fromCondaForge('kubernetes-1.34', ['kubernetes-server=1.34', 'etcd']);
+}
+
+/** From Debian. A static busybox is all that the tests' image holds. */
+export async function installPodman() {
+  const packages = ['podman', 'runc', 'busybox-static'];
+  const states = await run('dpkg-query', [
+    '--show',
+    '--showformat',
+    '${db:Status-Status} ',
+    ...packages,
+  ]).catch(() => '');
+  if (states === 'installed '.repeat(packages.length)) return;
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  await run('apt-get', ['update'], { env });
+  await run('apt-get', ['install', '--yes', '--no-install-recommends', ...packages], { env });
 }
 
 /** Runs Go in the verifier's module. */

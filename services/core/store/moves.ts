@@ -37,6 +37,11 @@ interface Applied {
   readonly applied?: boolean;
 }
 
+/** A move that names its `principal` does nothing while that one is suspended. */
+interface Suspended {
+  readonly state: 'principal-suspended';
+}
+
 interface OfAttempt {
   readonly key: string;
   readonly attempt: string;
@@ -77,6 +82,7 @@ export interface Moves {
       readonly open?: NewApproval;
     };
     result:
+      | Suspended
       | {
           readonly state:
             | 'none'
@@ -112,8 +118,8 @@ export interface Moves {
 
   claim: {
     args: OfAttempt & {
+      readonly principal: string;
       readonly digest: string;
-
       readonly to: 'claimed' | 'dispatching';
       readonly leaseMs: number;
       readonly details: string;
@@ -124,6 +130,7 @@ export interface Moves {
       readonly charges: readonly Charge[] | undefined;
     };
     result:
+      | Suspended
       | { readonly state: 'claimed' }
       | {
           readonly state:
@@ -140,11 +147,12 @@ export interface Moves {
   };
   dispatch: {
     args: OfAttempt & {
+      readonly principal: string;
       readonly leaseMs: number;
       readonly details: string;
       readonly grant: string | undefined;
     };
-    result: { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
+    result: Suspended | { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
   };
   settle: {
     args: OfAttempt & {
@@ -187,9 +195,14 @@ export interface Moves {
     result: { readonly granted: number; readonly remaining: number };
   };
   applySnapshot: {
-    args: { readonly hash: string; readonly text: string };
+    args: { readonly hash: string; readonly text: string; readonly replaces?: string };
     result: Applied & { readonly previous: string | null };
   };
+  suspend: {
+    args: { readonly name: string; readonly tenant: string; readonly isByAdmin: boolean };
+    result: Applied;
+  };
+  resume: { args: { readonly name: string }; result: Applied };
   addSigningKey: { args: Readonly<Record<'keyId' | 'x' | 'sealed', string>>; result: Applied };
   noteRollback: { args: { readonly acknowledgementsSeen: number }; result: Applied };
   acknowledgeRollback: { args: { readonly id: string }; result: Applied };

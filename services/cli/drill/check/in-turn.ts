@@ -15,7 +15,10 @@ export const inTurn: Rule = {
       .filter(({ write }) => writes[write ?? -1]?.id !== undefined)
       .filter(({ result }) => result !== 'repeated' && result !== 'stale')
       // A rehearsal is worthless if another write comes between it and its own.
-      .map((visit) => ({ ...(reads.get(visit.requestId) ?? visit), ended: visit.ended ?? Infinity }));
+      .map((visit) => ({
+        ...(reads.get(visit.requestId) ?? visit),
+        ended: visit.ended ?? Infinity,
+      }));
 
     let handovers = 0;
     for (const [path, ofResource] of groupBy(turns, (turn) => turn.path)) {
