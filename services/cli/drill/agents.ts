@@ -54,17 +54,17 @@ export class Agents {
     this.#pool = this.#connect();
   }
 
-  /** `due` resolves when `mark` of these writes have begun, and `ended` when all have had a try. */
+  /** `due` resolves when `mark` of these writes have had a try, and `ended` when all have. */
   write(count: number, mark: number): Record<'due' | 'ended', Promise<unknown>> {
-    let begun = 0;
+    let [begun, tried] = [0, 0];
     let onMark: () => void;
     const marked = new Promise<void>((resolve) => (onMark = resolve));
     const keepWriting = async (): Promise<void> => {
       while (begun < count && !this.#haveGivenUp) {
         if (this.#whim.roll() < ECHO_SHARE) this.#echo();
-        const firstTry = this.#begin(planWrite(this.#plan, this.writes.length));
-        if (++begun === mark) onMark();
-        await firstTry;
+        begun++;
+        await this.#begin(planWrite(this.#plan, this.writes.length));
+        if (++tried === mark) onMark();
       }
     };
     const ended = Promise.all(Array.from({ length: AT_ONCE }, keepWriting));

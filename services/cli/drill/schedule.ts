@@ -6,7 +6,7 @@ import { FAULTS, type Fault, type Luck } from './faults.ts';
 /** A share of the writes, and the fault that comes in the thick of them. */
 export interface Round {
   readonly writes: number;
-  /** How many of them have begun when it strikes. */
+  /** How many of them have had a try when it strikes. The next are then at every step of the way. */
   readonly strikeAfter: number;
   readonly fault: Fault;
   readonly luck: Luck;
@@ -23,7 +23,7 @@ export function planRounds(seed: number, writes: number, faults: number): Round[
   }));
   return dice.shuffled(rounds).map((round, at) => {
     const share = writesBefore(at + 1) - writesBefore(at);
-    return { ...round, writes: share, strikeAfter: Math.ceil(share * (0.25 + dice.roll() / 4)) };
+    return { ...round, writes: share, strikeAfter: Math.ceil(share * (0.1 + dice.roll() * 0.3)) };
   });
 }
 
