@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import Docker from 'dockerode';
 import { onPath, run } from '../../services/cli/stack/tools.ts';
 import { atEnd, start, tempFolder } from '../support/processes.ts';
+import { until } from '../support/wait.ts';
 import { installPodman } from './tools.ts';
 
 const SETTINGS = `[containers]
@@ -40,7 +41,7 @@ export async function startPodman() {
 
   atEnd(async () => {
     await podman('rm', '--all', '--force', '--time', '0');
-    endMonitors(folder);
+    await until(() => endMonitors(folder) === 0);
   });
   const socketPath = at('podman.sock');
   const service = start(
@@ -75,15 +76,19 @@ export async function startPodman() {
   };
 }
 
-/** The service leaves a conmon for each command for five minutes. Only those name its folder. */
+/**
+ * The service leaves a conmon for each command, which later runs podman on the service's folder.
+ * Gives how many of either there were.
+ */
 function endMonitors(folder) {
-  for (const pid of readdirSync('/proc').filter(Number)) {
+  const isEnded = (pid) => {
     try {
       const words = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-      if (/^\S*conmon\0/.test(words) && words.includes(`${folder}/`))
-        process.kill(Number(pid), 'SIGKILL');
+      const isOurs = /(conmon|podman)$/.test(words.split('\0')[0]) && words.includes(`${folder}/`);
+      return isOurs && process.kill(Number(pid), 'SIGKILL');
     } catch {
-      // It has ended by itself.
+      return false;
     }
-  }
+  };
+  return readdirSync('/proc').filter(Number).filter(isEnded).length;
 }
