@@ -1,5 +1,6 @@
 // What takes minutes, or a runtime, through the product.
 import { EventEmitter } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { afterEach, expect, jest, test } from '@jest/globals';
@@ -52,6 +53,19 @@ test('an unknown safety class denies, and no reader changes anything', () => {
     may('norngate:admin', 'constructor'),
     may('operator', 'read_only'),
   ]).toEqual([true, false, false, false]);
+});
+
+test('Asgard starts no program, so neither a command line nor a shell on its host', () => {
+  const files = ['asgard', 'core'].flatMap((folder) =>
+    readdirSync(`services/${folder}`, { recursive: true }).map(
+      (name) => `services/${folder}/${name}`,
+    ),
+  );
+  const sources = files.filter((file) => file.endsWith('.ts'));
+  expect(sources).toContain('services/asgard/runtime/runtime.ts');
+  expect(sources.filter((file) => readFileSync(file, 'utf8').includes('child_process'))).toEqual(
+    [],
+  );
 });
 
 test("Docker's frames give their bytes, however the stream is cut", () =>

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { OPERATIONS } from '../../services/asgard/operations/registry.ts';
 import { keyOf } from '../support/config.ts';
 import { atEnd, NORNGATE, norngate, start } from '../support/processes.ts';
+import { startUpstream } from '../support/upstream.ts';
 
 /** The fields that differ from one run to the next. */
 const FRESH = { 'ledger.verify': ['size', 'root'], 'outcome.resolve': ['outcomeId', 'supersedes'] };
@@ -152,5 +154,53 @@ export function projectionCases(world) {
       { status: 2, stderr: expect.stringContaining('a token of its own') },
       says(/"applications":\["midgard"\]/),
     ]);
+  });
+
+  test('a command takes its token nowhere else, and submits once however its stream ends', async () => {
+    const { state, info } = world.stack;
+    const [cert, key] = ['asgard.pem', 'asgard-key.pem'].map((name) =>
+      readFileSync(`${state}/${name}`),
+    );
+    const discovery = await world.discover();
+    const elsewhere = await startUpstream();
+    const runAgainst = async (href, onExecute) => {
+      const fake = await startUpstream((serve) => createServer({ cert, key }, serve));
+      const http = { ...discovery.http, execute: { href }, execution_events: { href: '/events' } };
+      fake.on(
+        discovery.http.discovery.href,
+        (response) => response.end(JSON.stringify({ http })),
+        'GET',
+      );
+      fake.on('/events', (response) => response.end(': keepalive\n\n'), 'GET');
+      fake.on('/execute', onExecute);
+      const url = fake.url.replace('http', 'https');
+      const { status, stderr } = await norngate([
+        'run',
+        'status',
+        '--url',
+        url,
+        '--ca',
+        info().ca,
+        '--token',
+        'mine',
+      ]);
+      return [status, fake.writes().length, stderr];
+    };
+    expect(
+      await Promise.all([
+        runAgainst(elsewhere.url),
+        runAgainst('/execute', (response) =>
+          response.writeHead(307, { location: elsewhere.url }).end(),
+        ),
+        runAgainst('/execute', (response) =>
+          response.writeHead(202).end('{"execution_id":"exec_1"}'),
+        ),
+      ]),
+    ).toEqual([
+      [2, 0, expect.stringContaining('an address elsewhere')],
+      [2, 1, expect.stringContaining('307')],
+      [1, 1, expect.stringContaining('operations show exec_1')],
+    ]);
+    expect(elsewhere.seen).toEqual([]);
   });
 }

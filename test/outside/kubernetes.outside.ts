@@ -211,5 +211,5 @@ test('a command and a terminal reach the node, and each is cleaned up after', as
   await shell.shows('0:typed4:{"Width":132,"Height":40}');
   await shell.type('exit');
   expect(await shell.last()).toMatchObject({ kind: 'terminal.exit', exit_code: 7 });
-  await until(async () => (await stack.sql('select from sessions where is_clean')).length === 2);
+  await until(() => commands().some((words) => words.at(-1) === `NORNGATE_STREAM=${shell.id}`));
 });

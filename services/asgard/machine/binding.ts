@@ -16,7 +16,7 @@ export interface MachineCall {
   /** Records the call as allowed, ahead of its effect. Otherwise that is done before the answer. */
   readonly record: () => Promise<void>;
   /** Takes room for a stream. The signal aborts when the stream must end, or has. */
-  readonly observe: () => AbortSignal;
+  readonly observe: (deadline?: number) => AbortSignal;
 }
 
 export type Reply = { readonly headers?: Readonly<Record<string, string>> } & (

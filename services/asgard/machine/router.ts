@@ -90,12 +90,12 @@ async function act(
     // The envelope is one level more.
     readBody: (maxBytes = MAX_BODY_BYTES) =>
       readJsonBody(request, response, maxBytes, MAX_DEPTH + 1),
-    observe() {
+    observe(deadline = Infinity) {
       const giveRoomBack = machine.streams.take(operator.key, STREAM_BUFFER_BYTES);
       if (!giveRoomBack) throw new Fault('at_capacity');
       if (response.closed) giveRoomBack();
       else response.once('close', giveRoomBack);
-      return streamLifetime(response, streamDeadline(operator.expiresAt), () =>
+      return streamLifetime(response, Math.min(deadline, streamDeadline(operator.expiresAt)), () =>
         isLockedOut(machine, operator.caller),
       );
     },

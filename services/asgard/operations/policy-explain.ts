@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Principal } from '../../core/identity/caller.ts';
 import { explain } from '../../core/policy/explain.ts';
 import { questionFields, toQuestion } from '../../core/policy/question.ts';
 import { plainHost } from '../../core/request/headers.ts';
@@ -56,9 +57,14 @@ export const policyExplain = defineOperation({
       const fields = new Set(error.issues.map(({ path }) => String(path[0])));
       throw new Fault('input_invalid', { message: `Correct or add: ${[...fields].join(', ')}.` });
     }
-    if (!seesTenant(caller, question.identify().tenant)) throw unknown('principal or issuer');
+    // An issuer may speak for other tenants too.
+    const identify = (): Principal => {
+      const principal = question.identify();
+      if (!seesTenant(caller, principal.tenant)) throw unknown('principal');
+      return principal;
+    };
 
-    const { rules, ...explanation } = explain(snapshot, question);
+    const { rules, ...explanation } = explain(snapshot, { ...question, identify });
     const shown = rules.filter(
       ({ missed }, at) =>
         isAdmin(caller) ||

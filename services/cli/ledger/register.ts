@@ -19,6 +19,7 @@ export function addLedgerCommands(program: Command, config: Command): void {
 
   const outcomes = program
     .command('outcomes')
+    .alias('outcome')
     .description('list and resolve the outcomes of writes');
   asSearch(outcomes.command('list', { isDefault: true }))
     .description('list them')

@@ -14,7 +14,7 @@ type Field = z.core.JSONSchema.BaseSchema;
 export function addDerivedCommands(program: Command): void {
   const made = new Set<Command>();
   const child = (parent: Command, name: string): Command => {
-    const command = parent.commands.find((each) => each.name() === name);
+    const command = parent.commands.find((each) => [each.name(), ...each.aliases()].includes(name));
     if (command) return command;
     const added = parent.command(name);
     made.add(added);

@@ -80,7 +80,7 @@ export class Executions {
       if (last?.state === 'succeeded' && 'result' in last) return last;
       // An event has no room for a large result or error.
       const execution = await this.get(executionId);
-      if (execution.state !== 'running') return execution;
+      if (execution.finished_at) return execution;
     }
     throw new Error('The operation has not ended.');
   }

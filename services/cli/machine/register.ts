@@ -30,11 +30,14 @@ export async function addMachineCommands(program: Command, words: string[]): Pro
     .action(async (options: ClientOptions) => (await import('./mcp.ts')).serveMcp(options));
 
   // The registry brings all of Asgard's code with it.
-  if (!namesCommand(program, words)) (await import('./derived.ts')).addDerivedCommands(program);
+  if (mayNameOperation(program, words)) (await import('./derived.ts')).addDerivedCommands(program);
 }
 
-function namesCommand(command: Command, [word, ...rest]: readonly string[]): boolean {
-  if (command.commands.length === 0 || word === '--version') return true;
-  const next = command.commands.find((each) => each.name() === word);
-  return next !== undefined && namesCommand(next, rest);
+/** Whether the words could be those of an operation's own command, or ask for help that lists one. */
+function mayNameOperation(program: Command, [first, second = '']: readonly string[]): boolean {
+  const group = program.commands.find((each) => each.name() === first);
+  if (!group) return first !== '--version';
+  const known = group.commands.map((each) => each.name());
+  if (known.length === 0 || known.includes(second)) return false;
+  return /^([a-z]+|-h|--help)$/.test(second) || (second === '' && !known.includes('list'));
 }

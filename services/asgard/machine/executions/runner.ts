@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Trail } from '../../../core/ledger/record.ts';
+import { Refusal } from '../../../core/problems/refusal.ts';
 import { Capacity } from '../../../core/runtime/capacity.ts';
 import { repeat } from '../../../core/runtime/repeat.ts';
 import { keepTrying } from '../../../core/store/attempt.ts';
@@ -48,6 +49,7 @@ export class Runner {
 
   /** Returns the function that gives the room back. */
   takeRoom(operator: Operator, inputBytes: number): () => void {
+    if (this.#asgard.stopping.aborted) throw new Refusal('overloaded');
     const giveRoomBack = this.#capacity.take(operator.key, inputBytes + MAX_RESULT_BYTES);
     if (!giveRoomBack) throw new Fault('at_capacity');
     return giveRoomBack;

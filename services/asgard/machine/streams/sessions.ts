@@ -4,7 +4,7 @@ import type { Process, Size } from '../../runtime/adapter.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { within } from '../../runtime/within.ts';
 import { Fault } from '../faults.ts';
-import { closeSession, markClean, markWritten, takeFrames, takeOrphans } from './store.ts';
+import { closeSession, forgetSession, markWritten, takeFrames, takeLapsed } from './store.ts';
 
 export const INPUT_WRITE_MS = 5000;
 const HEARTBEAT_MS = 1000;
@@ -16,10 +16,14 @@ export class Sessions {
 
   constructor(asgard: Asgard) {
     this.#asgard = asgard;
-    if (!asgard.runtime) return;
+    if (!asgard.runtime?.allowsExec) return;
+    // Every session gets this last look: its replica may have died, or its process have started late.
     repeat(HEARTBEAT_MS, asgard.stopping, async () => {
-      const orphans = await takeOrphans(asgard);
-      await Promise.allSettled(orphans.map(({ id, resourceId }) => this.#clean(id, resourceId)));
+      const cleaning = (await takeLapsed(asgard)).map(async ({ id, resourceId }) => {
+        await this.#runtime.endProcesses(resourceId, id);
+        await forgetSession(asgard, id);
+      });
+      await Promise.allSettled(cleaning);
     });
   }
 
@@ -37,13 +41,16 @@ export class Sessions {
       if (!container?.isRunning) throw new Fault('container_stopped');
       return this.#runtime.start(container, { id, command, size }, signal);
     });
-    // However this fails, the session closes. What is not cleaned now is, once its lease has ended.
+    // However this fails, the session closes.
     const life = starting
       .then((process) => this.#feed(id, process, signal))
       .catch(() => {})
       .then(() => {
         closed.abort();
-        return Promise.allSettled([closeSession(this.#asgard, id), this.#clean(id, resourceId)]);
+        return Promise.allSettled([
+          closeSession(this.#asgard, id),
+          this.#runtime.endProcesses(resourceId, id),
+        ]);
       })
       .then(() => void this.#living.delete(life));
     this.#living.add(life);
@@ -55,7 +62,7 @@ export class Sessions {
   }
 
   get #runtime(): Runtime {
-    if (!this.#asgard.runtime) throw new Fault('runtime_missing');
+    if (!this.#asgard.runtime?.allowsExec) throw new Fault('exec_disabled');
     return this.#asgard.runtime;
   }
 
@@ -78,10 +85,5 @@ export class Sessions {
         return !isOpen;
       });
     }
-  }
-
-  async #clean(id: string, resourceId: string): Promise<void> {
-    await this.#runtime.endProcesses(resourceId, id);
-    await markClean(this.#asgard, id);
   }
 }

@@ -56,13 +56,15 @@ export interface OpenTerminal {
   readonly owner: string;
   readonly resourceId: string;
   readonly isAttached: boolean;
+  readonly remainingMs: number;
 }
 
 export async function findTerminal(core: Core, id: string): Promise<OpenTerminal | undefined> {
   const [row] = await rowsOf(
     core,
     sql<OpenTerminal>`
-      select owner, resource_id as "resourceId", sealed_command is null as "isAttached"
+      select owner, resource_id as "resourceId", sealed_command is null as "isAttached",
+        extract(epoch from expires_at - now())::float8 * 1000 as "remainingMs"
       from sessions where id = ${id} and is_terminal and ${isOpen}`,
   );
   return row;
@@ -153,20 +155,19 @@ export async function closeSession(core: Core, id: string): Promise<void> {
   );
 }
 
-/** Its processes are gone. The row stays until its lease ends, for whoever waits on a last write. */
-export async function markClean(core: Core, id: string): Promise<void> {
-  await rowsOf(core, sql`update sessions set is_clean = true where id = ${id}`);
+export async function forgetSession(core: Core, id: string): Promise<void> {
+  await rowsOf(core, sql`delete from sessions where id = ${id}`);
 }
 
-/** Forgets the sessions that left nothing behind, and gives the caller those whose replica is gone. */
-export function takeOrphans(core: Core): Promise<Pick<Session, 'id' | 'resourceId'>[]> {
-  const isOver = sql`(is_clean or sealed_command is not null or expires_at < now() - ${seconds(CLEAN_UP.forSeconds)})`;
+/** Gives the caller the sessions whose lease has ended, to clean up. It forgets those that never ran. */
+export function takeLapsed(core: Core): Promise<Pick<Session, 'id' | 'resourceId'>[]> {
+  const needsNothing = sql`(sealed_command is not null or expires_at < now() - ${seconds(CLEAN_UP.forSeconds)})`;
   return rowsOf(
     core,
     sql<Pick<Session, 'id' | 'resourceId'>>`
-      with forgotten as (delete from sessions where lease_until < now() and ${isOver})
+      with forgotten as (delete from sessions where lease_until < now() and ${needsNothing})
       update sessions set is_closed = true, lease_until = now() + ${seconds(CLEAN_UP.againAfterSeconds)}
-      where lease_until < now() and not ${isOver}
+      where lease_until < now() and not ${needsNothing}
       returning id, resource_id as "resourceId"`,
   );
 }

@@ -91,10 +91,10 @@ export const attachTerminal: Binding = {
   action: 'terminal.attach',
   async serve(machine, call) {
     const { id } = call;
-    const { resourceId, isAttached } = await ownTerminal(machine, call);
+    const { resourceId, isAttached, remainingMs } = await ownTerminal(machine, call);
     if (isAttached || call.header('last-event-id') !== undefined)
       throw new Fault('terminal_attached');
-    const lifetime = call.observe();
+    const lifetime = call.observe(Date.now() + remainingMs);
     await call.record();
     const terminal = await takeTerminal(machine, id);
     if (!terminal) throw new Fault('terminal_attached');

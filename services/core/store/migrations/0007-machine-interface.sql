@@ -65,7 +65,6 @@ create table sessions (
   -- What to run, until it is attached.
   sealed_command bytea,
   is_closed boolean not null default false,
-  is_clean boolean not null default false,
   input_sequence bigint not null default 0,
   written_sequence bigint not null default 0,
   lease_until timestamptz not null,
