@@ -146,7 +146,7 @@ export function terminalCases(world, { admin, running, expectNothingLeft }) {
     await expectNothingLeft();
   });
 
-  test('is one of four for its actor and sixteen in all, on all world.replicas, and waits ten seconds', async () => {
+  test('is one of four for its actor and sixteen in all, on all replicas, and waits ten seconds', async () => {
     const actors = await times(5, (at) => admin(`actor-${at}`));
     const openedAt = Date.now();
     const open = (as, count) => times(count, (at) => terminal({ as }, [world.replicas[at % 2]]));
