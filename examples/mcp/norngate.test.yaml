@@ -12,21 +12,39 @@ cases:
     principal: huginn
     method: POST
     path: /mcp
-    body: { jsonrpc: '2.0', id: 1, method: tools/call, params: { name: echo, arguments: { message: hello } } }
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: echo, arguments: { message: hello } },
+      }
     expect: allow
     rule: harmless-tools
   - name: a short operation passes
     principal: huginn
     method: POST
     path: /mcp
-    body: { jsonrpc: '2.0', id: 1, method: tools/call, params: { name: trigger-long-running-operation, arguments: { duration: 30 } } }
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: trigger-long-running-operation, arguments: { duration: 30 } },
+      }
     expect: allow
     rule: harmless-tools
   - name: a longer one is refused
     principal: huginn
     method: POST
     path: /mcp
-    body: { jsonrpc: '2.0', id: 1, method: tools/call, params: { name: trigger-long-running-operation, arguments: { duration: 31 } } }
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: trigger-long-running-operation, arguments: { duration: 31 } },
+      }
     expect: deny
     rule: no-long-operations
   - name: a change to the server waits
@@ -49,14 +67,26 @@ cases:
     principal: huginn
     method: POST
     path: /mcp
-    body: { jsonrpc: '2.0', id: 1, method: tools/call, params: { name: trigger-long-running-operation, arguments: { duration: '31' } } }
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: trigger-long-running-operation, arguments: { duration: '31' } },
+      }
     expect: deny
     reason: condition-error
   - name: the server's default for it
     principal: huginn
     method: POST
     path: /mcp
-    body: { jsonrpc: '2.0', id: 1, method: tools/call, params: { name: trigger-long-running-operation } }
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: trigger-long-running-operation },
+      }
     expect: deny
     reason: condition-error
   - name: a tool's name in capitals

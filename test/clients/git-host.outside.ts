@@ -31,7 +31,8 @@ const CLIENTS = {
     openIssue: (repo, title) => gitea.repos.issueCreateIssue(...repo, { title }),
     branch: (repo, name) => gitea.repos.repoCreateBranch(...repo, { new_branch_name: name }),
     readBranch: (repo, name) => gitea.repos.repoGetBranch(...repo, encodeURIComponent(name)),
-    write: (repo, path, body) => gitea.repos.repoCreateFile(...repo, encodeURIComponent(path), body),
+    write: (repo, path, body) =>
+      gitea.repos.repoCreateFile(...repo, encodeURIComponent(path), body),
     change: (repo, path, body) =>
       gitea.repos.repoUpdateFile(...repo, encodeURIComponent(path), body),
     read: (repo, path, ref) =>
@@ -44,7 +45,10 @@ const CLIENTS = {
     openIssue: (repo, title) => octokit.issues.create({ ...at(repo), title }),
     // Gitea has other endpoints than GitHub for a new branch, a new file and a merge.
     branch: (repo, name) =>
-      octokit.request('POST /repos/{owner}/{repo}/branches', { ...at(repo), new_branch_name: name }),
+      octokit.request('POST /repos/{owner}/{repo}/branches', {
+        ...at(repo),
+        new_branch_name: name,
+      }),
     readBranch: (repo, branch) => octokit.repos.getBranch({ ...at(repo), branch }),
     write: (repo, path, body) =>
       octokit.request('POST /repos/{owner}/{repo}/contents/{path}', { ...at(repo), path, ...body }),
@@ -82,7 +86,9 @@ describe.each(Object.entries(CLIENTS))('%s', (name, client) => {
   test('an issue is opened freely', async () => {
     const { status, data } = await client.openIssue(SHOP, `From ${name}`);
     expect(status).toBe(201);
-    expect((await direct.repos.issueGetIssue(...SHOP, data.number)).data.title).toBe(`From ${name}`);
+    expect((await direct.repos.issueGetIssue(...SHOP, data.number)).data.title).toBe(
+      `From ${name}`,
+    );
   });
 
   test('a merge happens only with approval', async () => {
@@ -126,7 +132,8 @@ describe.each(Object.entries(CLIENTS))('%s', (name, client) => {
     const next = { ...file(branch), sha: written.data.content.sha, content: base64('more') };
     const changed = await client.change(SHOP, 'docs/Deep/a b.md', next);
     const read = await client.read(SHOP, 'docs/Deep/a b.md', branch);
-    for (const { url } of [written, changed, read]) expect(url).toContain('/docs%2FDeep%2Fa%20b.md');
+    for (const { url } of [written, changed, read])
+      expect(url).toContain('/docs%2FDeep%2Fa%20b.md');
     expect(read.data).toMatchObject({ path: 'docs/Deep/a b.md', content: base64('more') });
     expect(await client.readBranch(SHOP, branch)).toMatchObject({
       url: expect.stringContaining('/agent%2F'),
@@ -140,7 +147,9 @@ describe.each(Object.entries(CLIENTS))('%s', (name, client) => {
   test('the default branch cannot be written, by name or by default', async () => {
     const main = await headOf('main');
     for (const branch of ['main', undefined, ''])
-      expect(await reasonOf(client.write(SHOP, 'direct.md', file(branch)))).toBe('no-matching-rule');
+      expect(await reasonOf(client.write(SHOP, 'direct.md', file(branch)))).toBe(
+        'no-matching-rule',
+      );
     expect(await headOf('main')).toBe(main);
   });
 

@@ -86,7 +86,8 @@ test('a watch shows each change as it happens', async () => {
   await watch.until(() => watch.stdout.includes('MODIFIED'));
   await output('delete configmap watched', asAdmin);
   await watch.until(() => watch.stdout.includes('DELETED'));
-  await watch.stop();
+  const { stdout } = await watch.stop();
+  expect(stdout.match(/^\w+(?= +watched)/gm)).toEqual(['ADDED', 'MODIFIED', 'DELETED']);
 });
 
 test('create works from arguments, which go as protobuf, and from a file', async () => {

@@ -31,7 +31,10 @@ export async function startStripe() {
       return fault(401, 'invalid_request_error', 'No such key.');
     if (pathname !== '/v1/refunds') return fault(404, 'invalid_request_error', 'No such path.');
     if (method === 'GET')
-      return [200, { object: 'list', has_more: false, data: refundsOf(searchParams.get('charge')) }];
+      return [
+        200,
+        { object: 'list', has_more: false, data: refundsOf(searchParams.get('charge')) },
+      ];
     const key = headers['idempotency-key'];
     const first = key && byKey.get(key);
     if (!first) {
