@@ -46,7 +46,7 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
     return { kind: 'passed' };
   }
 
-  const fingerprint = fingerprintOf(intent, requirements);
+  const fingerprint = fingerprintOf(authz, intent, requirements);
   const { name: principal, tenant } = intent.caller;
   const counter = budgetCounter(tenant);
   const allowance = intent.snapshot.tenants.get(tenant)?.approvalBudget;
@@ -98,12 +98,16 @@ export async function passApproval(authz: Authz, asking: Asking): Promise<Consen
 }
 
 /** All that an approval is given for. A request joins an approval only if none of it has changed. */
-function fingerprintOf(intent: Intent, requirements: Permit['requirements']): string {
+function fingerprintOf(
+  { keyring }: Authz,
+  intent: Intent,
+  requirements: Permit['requirements'],
+): string {
   const { caller, realm, resource } = intent;
   return sha256Hex(
     JSON.stringify([
       caller.name,
-      requestDigest(intent),
+      requestDigest(intent, keyring),
       approvedHeaders(intent),
       realm.upstream,
       realm.credential?.secret,

@@ -68,7 +68,7 @@ export async function prepareApproval(
 
 function shownRequest(intent: Intent): ApprovalPayload['request'] {
   const { method } = intent.request;
-  const body = redactedBody(intent.request, intent.resource) ?? intent.request.body;
+  const body = redactedBody(intent.request, intent.resource, intent.caller) ?? intent.request.body;
   return {
     method,
     path: intent.path,

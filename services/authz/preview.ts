@@ -5,7 +5,7 @@ import { changedPointers } from '../core/rehearsal/changes.ts';
 import { isDryRun } from '../core/rehearsal/dry-run.ts';
 import { rehearse, type Rehearsed } from '../core/rehearsal/rehearse.ts';
 import type { Rehearsal } from '../core/rehearsal/upstream-state.ts';
-import { redacted } from '../core/request/redact.ts';
+import { redacted, redactedPointers } from '../core/request/redact.ts';
 import type { Presence } from '../core/runtime/presence.ts';
 import type { Preview } from '../core/store/approval-payload.ts';
 import { insist, newAttempt, release } from '../core/store/attempt.ts';
@@ -38,7 +38,7 @@ export async function previewOf(
       preview: {
         before: redacted(before, redact),
         after: redacted(after, redact),
-        changed: changedPointers(before, after),
+        changed: redactedPointers(changedPointers(before, after, sandbox.ignore), redact),
       },
       basis,
     };
@@ -54,7 +54,7 @@ async function rehearseInTurn(
   presence: Presence,
 ): Promise<Rehearsed> {
   const { intent, trail } = rehearsal;
-  const attempt = newAttempt({ intent, trail, key: randomUUID(), limits: [] });
+  const attempt = newAttempt(authz.keyring, { intent, trail, key: randomUUID(), limits: [] });
   const { state } = await claimInTurn(
     authz,
     { intent, limits: [], replayOnly: false, presence },

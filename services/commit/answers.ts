@@ -9,16 +9,19 @@ import {
   type Header,
 } from '../core/request/answer.ts';
 import { FRAMING_HEADERS } from '../core/request/headers.ts';
+import { Lines } from '../core/runtime/lines.ts';
 import { countDecision } from '../core/runtime/metrics.ts';
 import type { Attempt } from '../core/store/attempt.ts';
 
 import type { Settled } from '../core/store/moves.ts';
-import { openAnswer } from '../core/store/stored-answer.ts';
+import { openAnswer, sealedAnswerOf } from '../core/store/stored-answer.ts';
 import type { Commit } from './write.ts';
 
 /** One invalid header would make Envoy drop all that follow it. */
 const VALID_NAME = /^[!#$%&'*+.^_`|~\da-z-]+$/;
 const VALID_VALUE = /^[\t -~\x80-\xff]*$/;
+
+const lines = new Lines();
 
 /** The head of the upstream's answer without what belongs to its connection, or would pass for our word. */
 export function fromUpstream(answer: Head): Head {
@@ -35,25 +38,43 @@ export function fromUpstream(answer: Head): Head {
 }
 
 /** Answers a retry from what its key's first try left. */
-export async function replay(
-  { journal, keyring }: Commit,
-  { key, trail }: Attempt,
-  settled: Settled,
-): Promise<Answer> {
-  const { outcomeId, status, sealedAnswer } = settled;
-  if (sealedAnswer === null) {
+export async function replay(commit: Commit, attempt: Attempt, settled: Settled): Promise<Answer> {
+  const [{ journal, keyring }, { key, trail }, { outcomeId, status, answer }] = [
+    commit,
+    attempt,
+    settled,
+  ];
+  const sealed =
+    typeof answer === 'number'
+      ? await fetchLarge(commit, attempt, outcomeId, answer)
+      : answer && Buffer.from(answer, 'base64');
+  if (!sealed) {
     const refusal = new Refusal(status === 'unknown' ? 'outcome-unknown' : 'outcome-expired');
     // The answer may have been erased, and this request would bring the subject's bytes back.
     await journal.record({ ...refusalEntry(withoutPayload(trail), refusal), outcomeId });
     return withoutAnswer(refusal, trail.requestId, outcomeId);
   }
-  const stored = openAnswer(keyring, key, Buffer.from(sealedAnswer, 'base64'));
+  const stored = openAnswer(keyring, key, sealed);
   await journal.record({ ...allowEntry(trail, 'arbitration', 'replayed'), outcomeId });
   return allowed(
     { ...stored, headers: [['idempotent-replayed', 'true'], ...stored.headers] },
     trail.requestId,
     outcomeId,
   );
+}
+
+/** One at a time, so that they leave the other connections to the ledger. */
+async function fetchLarge(
+  { database, capacity }: Commit,
+  { key, trail }: Attempt,
+  outcomeId: string,
+  bytes: number,
+): Promise<Buffer | undefined> {
+  const giveRoomBack = capacity.take(trail.principal ?? '', bytes);
+  if (!giveRoomBack) throw new Refusal('overloaded');
+  return lines
+    .join('answers', () => database.run((db) => sealedAnswerOf(db, key, outcomeId)))
+    .finally(giveRoomBack);
 }
 
 export function allowed<T extends Head>(answer: T, requestId: string, outcomeId?: string): T {

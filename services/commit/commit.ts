@@ -8,7 +8,7 @@ import { newAttempt, type Attempt } from '../core/store/attempt.ts';
 import { replay } from './answers.ts';
 import { refuseAndRelease } from './endings.ts';
 import { checkSchema, passSandbox } from './g3-sandbox.ts';
-import { claimKey, confirmDispatch, replayOr } from './g4-arbitration.ts';
+import { claimKey, confirmDispatch, keepLease, replayOr } from './g4-arbitration.ts';
 import { sendWrite, settleUnasked, settleWrite } from './g4-delivery.ts';
 import { resendOf } from './g4-resend.ts';
 import { present } from './present.ts';
@@ -32,7 +32,7 @@ export async function commitWrite(commit: Commit, arrive: () => Promise<Arrival>
     if (!giveRoomBack) throw new Refusal('overloaded');
     const write = key && { ...arrival, intent, key };
     ending = await (write
-      ? passGates(commit, write, newAttempt(write))
+      ? passGates(commit, write, newAttempt(commit.keyring, write))
       : passRead(commit, { ...arrival, intent }));
   } catch (error) {
     ending = await refuse(commit.journal, trail ?? newTrail(commit.snapshots.hash), error);
@@ -53,21 +53,34 @@ async function passGates(commit: Commit, write: Write, attempt: Attempt): Promis
   const claim = await claimKey(commit, write, attempt);
   if (claim.state === 'refused') return claim.answer;
   if (claim.state === 'settled') {
-    const again = resendOf(write, attempt, claim);
+    const again = resendOf(commit, write, attempt, claim);
     return again ? passGates(commit, again.write, again.attempt) : replay(commit, attempt, claim);
   }
 
+  const renewing = keepLease(commit, write, attempt);
+  return deliver(commit, write, attempt, claim.sendBy).finally(() => clearInterval(renewing));
+}
+
+/** With the key held. `confirmedBy` is given if the claim has also confirmed the dispatch. */
+async function deliver(
+  commit: Commit,
+  write: Write,
+  attempt: Attempt,
+  confirmedBy: number | undefined,
+): Promise<Ending> {
   let delivery;
   try {
     const ifMatch = await passSandbox(commit, write);
-    const sendBy = claim.sendBy ?? (await confirmDispatch(commit, write, attempt));
+    const sendBy = confirmedBy ?? (await confirmDispatch(commit, write, attempt));
     delivery = await sendWrite(commit, write, { ifMatch, sendBy, outcomeId: attempt.outcomeId });
   } catch (error) {
     if (tookEffect(error)) return settleUnasked(commit, attempt, error);
     // Nothing else above throws once a byte of the write has left.
     const refusal = await refuseAndRelease(commit.journal, attempt, error);
     // "Nothing was sent" is not true of its key, so the earlier try answers.
-    return attempt.supersedes ? replayOr(commit, write, newAttempt(write), error) : refusal;
+    return attempt.supersedes
+      ? replayOr(commit, write, newAttempt(commit.keyring, write), error)
+      : refusal;
   }
   return settleWrite(commit, write, attempt, delivery);
 }

@@ -64,7 +64,7 @@ export async function confirmDispatch(
 ): Promise<number> {
   const sendBy = performance.now() + SEND_WITHIN_MS;
   const { id, key, turn, grant } = attempt;
-  const leaseMs = intent.resource.timeoutMs + LEASE_MARGIN_MS;
+  const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;
   const { state } = await journal.move(
     'dispatch',
     {
@@ -79,4 +79,18 @@ export async function confirmDispatch(
   );
   if (state !== 'dispatching') throw new Refusal(state);
   return sendBy;
+}
+
+/** A stream may outlast its lease, which must stay short for the case that this gate dies. */
+export function keepLease(
+  { journal }: Commit,
+  { intent }: Write,
+  { id, key }: Attempt,
+): NodeJS.Timeout | undefined {
+  if (!intent.resource.stream) return undefined;
+  const args = { key, attempt: id, leaseMs: intent.realm.routeTimeout + LEASE_MARGIN_MS };
+  return setInterval(
+    () => void journal.move('renew', args, { locks: [key] }).catch(() => {}),
+    args.leaseMs / 4,
+  );
 }

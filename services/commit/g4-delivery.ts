@@ -10,12 +10,10 @@ import { outgoing } from '../core/upstream/outgoing.ts';
 import { allowed, fromUpstream, replay, withoutAnswer } from './answers.ts';
 import { settle, type Outcome } from './endings.ts';
 import { presentHead } from './present.ts';
-import type { Carried, Commit, Ending, Relay, Write } from './write.ts';
+import type { Carried, Commit, Ending, Write } from './write.ts';
 
 /** With these an upstream says that it did not look at the request. */
 const DECLINED = [401, 429];
-/** A key's first try may still be running there. */
-const DECLINED_AGAIN = [...DECLINED, 409];
 
 export interface Delivery {
   readonly carried: Carried;
@@ -66,30 +64,40 @@ export async function settleWrite(
     (await insist(() => settle(commit.journal, attempt, outcome)))
       ? ending()
       : // Recovery was quicker.
-        replay(commit, attempt, { outcomeId, status: 'unknown', sealedAnswer: null });
+        replay(commit, attempt, { outcomeId, status: 'unknown', answer: null });
   const lose = (timedOut: boolean): Promise<Ending> =>
-    conclude({ status: 'unknown', holdMs: deadline - performance.now() }, () => {
-      const refusal = lostAnswer(timedOut, intent.resource.idempotentFor > 0);
-      return withoutAnswer(refusal, trail.requestId, outcomeId);
-    });
+    conclude(
+      {
+        status: 'unknown',
+        holdMs: Math.min(deadline - performance.now(), intent.realm.routeTimeout + LEASE_MARGIN_MS),
+      },
+      () => {
+        const refusal = lostAnswer(timedOut, intent.resource.idempotentFor > 0);
+        return withoutAnswer(refusal, trail.requestId, outcomeId);
+      },
+    );
   if (carried.kind !== 'answered' && carried.kind !== 'streaming') return lose(carried.timedOut);
 
   const head = fromUpstream(carried.kind === 'answered' ? carried.answer : carried.head);
-  if ((attempt.supersedes ? DECLINED_AGAIN : DECLINED).includes(head.status)) {
+  // That a later try is refused does not show that the first did nothing.
+  const isRefusedAgain = attempt.supersedes && outcomeStatus(head.status) === 'failed';
+  if (isRefusedAgain || DECLINED.includes(head.status)) {
     await releaseDeclined(commit, attempt);
     const shown = allowed(head, trail.requestId);
     if (carried.kind === 'answered') return { ...shown, body: carried.answer.body };
-    const end = await carried.relay(presentHead(commit.keyring, intent, shown), () => {});
-    if (!end) throw new Refusal('never-sent');
-    return end;
+    const relayed = await carried.relay(presentHead(commit.keyring, intent, shown), () => {});
+    if (!relayed) throw new Refusal('never-sent');
+    return relayed.end;
   }
 
   const shown = (): Head => allowed(head, trail.requestId, outcomeId);
-  const outcomeOf = (bodyDigest: string, body: Buffer | undefined): Outcome => {
-    const stored = body && redactedAnswer({ ...head, body }, intent.resource.redact);
+  const outcomeOf = (bodyDigest: string | undefined, body: Buffer | undefined): Outcome => {
+    const { redact } = intent.resource;
+    const stored = body && redactedAnswer({ ...head, body }, redact);
     return {
       status: outcomeStatus(head.status),
-      bodyDigest,
+      // It would let a redacted field be guessed.
+      bodyDigest: redact.length === 0 || (stored && stored.body === body) ? bodyDigest : undefined,
       sealedAnswer: stored && sealAnswer(commit.keyring, key, stored),
     };
   };
@@ -97,29 +105,17 @@ export async function settleWrite(
     const { body } = carried.answer;
     return conclude(outcomeOf(sha256Hex(salt, body), body), () => ({ ...shown(), body }));
   }
-  const { end, digest, body } = await relayAndKeep(
-    carried.relay,
-    presentHead(commit.keyring, intent, shown()),
-    salt,
-  );
-  return end ? conclude(outcomeOf(digest, body), () => end) : lose(false);
-}
-
-/** Gives the body too, if it is small enough to store. */
-async function relayAndKeep(
-  relay: Relay,
-  head: Head,
-  salt: string,
-): Promise<{ end: Ending | undefined; digest: string; body: Buffer | undefined }> {
   const hash = createHash('sha256').update(salt);
   let chunks: Buffer[] | undefined = [];
   let bytes = 0;
-  const end = await relay(head, (chunk) => {
+  const relayed = await carried.relay(presentHead(commit.keyring, intent, shown()), (chunk) => {
     hash.update(chunk);
     if ((bytes += chunk.length) > MAX_STORED_BYTES) chunks = undefined;
     chunks?.push(chunk);
   });
-  return { end, digest: hash.digest('hex'), body: chunks && Buffer.concat(chunks) };
+  if (!relayed) return lose(false);
+  const digest = relayed.isCut ? undefined : hash.digest('hex');
+  return conclude(outcomeOf(digest, chunks && Buffer.concat(chunks)), () => relayed.end);
 }
 
 function releaseDeclined({ journal }: Commit, attempt: Attempt): Promise<boolean> {

@@ -1,12 +1,13 @@
 import { newAttempt, type Attempt } from '../core/store/attempt.ts';
 import type { Settled } from '../core/store/moves.ts';
-import type { Write } from './write.ts';
+import type { Commit, Write } from './write.ts';
 
 /**
  * Where the upstream honours keys, a write whose outcome is unknown may go out again. It takes no
  * further charge or grant: it is the same action, under the first try's.
  */
 export function resendOf(
+  { keyring }: Commit,
   write: Write,
   retry: Attempt,
   { outcomeId, doubt, triedAt }: Settled & { readonly triedAt: number },
@@ -24,6 +25,6 @@ export function resendOf(
   const again = { ...write, limits: [], grant: undefined, replayOnly: true, honouredUntil };
   return {
     write: { ...again, grant: doubt.grant ?? undefined },
-    attempt: { ...newAttempt(again), supersedes: outcomeId },
+    attempt: { ...newAttempt(keyring, again), supersedes: outcomeId },
   };
 }

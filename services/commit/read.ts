@@ -18,10 +18,10 @@ export async function passRead(
   if (carried.kind !== 'streaming')
     throw new Refusal(carried.timedOut ? 'read-timeout' : 'read-failed');
   const head = presentHead(keyring, intent, allowed(fromUpstream(carried.head), requestId));
-  const end = await carried.relay(head, () => {
+  const relayed = await carried.relay(head, () => {
     // Nothing is stored, so there is no reason to read on.
     if (presence.isGone) throw new Refusal('caller-gone');
   });
-  if (!end) throw new Refusal('read-failed');
-  return end;
+  if (!relayed) throw new Refusal('read-failed');
+  return relayed.end;
 }

@@ -14,11 +14,14 @@ export interface Commit extends GateCore {
 /** A whole answer, or the function that ends one which the caller has been getting as it came. */
 export type Ending = Answer | (() => void);
 
-/** Passes an answer on under this head, all but its end. Gives nothing if it broke off. */
-export type Relay = (
-  head: Head,
-  onChunk: (chunk: Buffer) => void,
-) => Promise<(() => void) | undefined>;
+/** `isCut` is for an answer that was too long to pass on. Its caller does not see an end. */
+export interface Relayed {
+  readonly end: () => void;
+  readonly isCut?: true;
+}
+
+/** Passes an answer on under this head, all but its end. Gives nothing if the upstream broke off. */
+export type Relay = (head: Head, onChunk: (chunk: Buffer) => void) => Promise<Relayed | undefined>;
 
 export type Carried =
   | Exclude<Sent, { kind: 'too-large' }>

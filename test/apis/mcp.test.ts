@@ -70,6 +70,12 @@ test('a session is known by one id in every answer, and to its principal only', 
     404,
     'session-unknown',
   );
+  for (const given of [headers, {}])
+    expectProblem(
+      await post(undefined, { headers: given, method: 'DELETE', path: '/projects/1' }),
+      404,
+      'session-unknown',
+    );
   expect((await post(call('echo'), { headers, as: 'muninn' })).json.result.isError).toBe(true);
   expect(server.seen).toHaveLength(seen);
 });
@@ -82,6 +88,7 @@ test.each([
     400,
     'mcp-invalid',
   ],
+  ['a reply without a session', { jsonrpc: '2.0', id: 1 }, 404, 'session-unknown'],
   ['two methods', { ...message('ping'), METHOD: 'tools/call' }, 400, 'body-ambiguous'],
   [
     'arguments that no rule would see',

@@ -13,6 +13,7 @@ const resources = [
     type: 'charge',
     path: '/charges',
     id: 'request.body.charge',
+    caseInsensitive: true,
     schema: { properties: { amount: { type: 'integer' } } },
   },
   {
@@ -23,7 +24,11 @@ const resources = [
   },
   { type: 'branch', path: '/branches/{name}', encodedSlashes: true },
   { type: 'protection', path: '/branches/{name}/protection' },
-  { type: 'search', path: '/search', safe: '!has(request.body.save)' },
+  {
+    type: 'search',
+    path: '/search',
+    safe: '!has(request.body.save) || "x-dry" in request.headers',
+  },
   { type: 'meshed', path: '/meshed', safe: true, delivery: 'envoy' },
   { type: 'order', path: '/orders/{id}', subject: '"customer:" + request.body.customer' },
   { type: 'person', path: '/people/{email}', pseudonymize: true },
@@ -79,8 +84,8 @@ const erase = (subject) => stack.operate('subject.erase', { subject, approval: t
 
 test('a form or YAML is judged by its values, names its resource, and goes on as it came', async () => {
   const charge = (text, headers = FORM) => stack.write('/charges', text, { headers });
-  expect(await resourceOf(await charge('amount=100&charge=ch%5F1'))).toBe('charge:ch_1');
-  expect(String(upstream.writes('/charges')[0].body)).toBe('amount=100&charge=ch%5F1');
+  expect(await resourceOf(await charge('amount=100&charge=CH%5F1'))).toBe('charge:ch_1');
+  expect(String(upstream.writes('/charges')[0].body)).toBe('amount=100&charge=CH%5F1');
   expectProblem(await charge('amount=101&charge=a'), 403, 'denied-by-rule');
   expectProblem(
     await charge('amount: 101\ncharge: 7', { 'content-type': 'application/yaml' }),
@@ -97,6 +102,7 @@ test('a form or YAML is judged by its values, names its resource, and goes on as
     'body-unreadable',
   );
   expect(await resourceOf(await stack.read('/charges'))).toBe('charge');
+  expect((await erase('charge:Ch_1')).json.payloads).toBe(1);
   expect((await stack.write('/records/1', 'a=1&a=2', { headers: FORM })).status).toBe(200);
 });
 
@@ -111,6 +117,7 @@ test('an encoded slash and another case pass only where the resource allows them
   expect((await stack.read('/branches/feature%2Fx')).status).toBe(200);
   for (const path of [
     '/records/a%2Fb',
+    '/repos/secret%2Ffiles%2Fa/files/x',
     '/branches/main%2Fprotection',
     '/branches/a%2F..%2Fb',
     '/branches/a%2F',
@@ -135,7 +142,11 @@ test('a safe POST is a read: no key, no outcome, one record', async () => {
       },
     ]);
   }
-  expectProblem(await stack.write('/search', { save: true }, { key: null }), 400, 'key-required');
+  expectProblem(
+    await stack.write('/search', { save: true }, { key: null, headers: { 'x-dry': '1' } }),
+    400,
+    'key-required',
+  );
   expectProblem(
     await stack.write('/search', {}, { key: null, method: 'PUT' }),
     400,
@@ -213,8 +224,13 @@ test('a stream outlasts the route timeout', async () => {
   ]);
   await until(() => arrived.length === 3);
   short.on('/records/silent', () => {}, 'GET');
-  for (let count = 0; count < 3; count++)
-    expectProblem(await stack.read('/records/silent', { headers: SHORT }), 504, 'read-timeout');
+  const leases = () =>
+    stack.sql(`select deadline from write_keys where state = 'dispatching' order by key`);
+  const before = await leases();
+  await until(async () =>
+    (await leases()).every(({ deadline }, at) => deadline > before[at].deadline),
+  );
+  expectProblem(await stack.read('/records/silent', { headers: SHORT }), 504, 'read-timeout');
   for (const response of arrived) response.end(' last');
   expect((await answers).map(({ text }) => text)).toEqual(Array(3).fill('first last'));
   expect(
@@ -234,6 +250,7 @@ describe('personal data', () => {
       order(2, 'gone-customer'),
       order(3, 'kept-customer'),
     ]);
+    await stack.write('/orders/4', { buyer: 'gone-customer' });
     expect((await erase('customer:gone-customer')).json.payloads).toBe(2);
     const stored = await everythingStored(stack);
     expect([stored.match(/gone-\w+/g), stored.includes('kept-customer')]).toEqual([null, true]);
@@ -257,6 +274,7 @@ describe('personal data', () => {
     const body = { number: 'hush-new', holders: [{ ssn: 'hush-ssn', name: 'shown' }] };
     const first = await patch(body, { key: 'card' });
     expect(first.json).toEqual(body);
+    expect((await stack.receiptOf(first)).responseDigest).toBeNull();
     expect((await patch(body, { key: 'card' })).json).toEqual({
       number: '(withheld)',
       holders: [{ ssn: '(withheld)', name: 'shown' }],
@@ -269,7 +287,10 @@ describe('personal data', () => {
     });
     await stack.write('/cards/1/unrouted', { number: 'hush-unrouted' });
     const { approvalId } = (
-      await patch({ number: 'hush-asked', ask: 1 }, { headers: { prefer: 'wait=0' } })
+      await patch(
+        { number: { 'hush-key': 'hush-asked' }, holders: [{ ssn: { 'hush-new': 1 } }], ask: 1 },
+        { headers: { prefer: 'wait=0' } },
+      )
     ).json;
     expect(
       (await stack.asgard(`/v1/approvals/${approvalId}`, { as: 'sigrun' })).json.preview.changed,

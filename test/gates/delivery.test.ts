@@ -11,7 +11,7 @@ import { expectProblem, sendHttp2 } from '../support/http.ts';
 import { envoyStat, startStack } from '../support/stack.ts';
 import { changedEnvoy } from '../support/stand-ins.ts';
 import { startUpstream } from '../support/upstream.ts';
-import { latch, until } from '../support/wait.ts';
+import { latch, times, until } from '../support/wait.ts';
 
 const MiB = 1024 * 1024;
 const DELIVERIES = ['gate', 'envoy'];
@@ -202,19 +202,19 @@ describe.each(DELIVERIES)('by %s', (type) => {
     });
   });
 
-  test('a caller that does not read holds the upstream back', async () => {
-    const path = `/${type}/endless`;
-    const chunk = Buffer.alloc(MiB);
-    const closed = latch();
-    impatient.on(path, (response) => {
-      let sent = 0;
-      const more = () => response.write(chunk, (error) => error || (sent++, more()));
-      response.on('close', () => closed.open(sent));
-      more();
-    });
-    const answer = await open(path, 'impatient');
-    expect(await closed.opened).toBeLessThan(80);
-    answer.destroy();
+  test('retries of a large stored answer all get it, and hold up nobody else', async () => {
+    const path = `/${type}/replayed`;
+    const body = Buffer.alloc(MiB, type);
+    upstream.on(path, (response) => response.end(body));
+    await retry(path);
+    const answers = await times(41, (at) =>
+      at < 40 ? retry(path) : stack.write('/records/1', {}),
+    );
+    expect(answers.map(({ status, bytes }) => status === 200 && bytes.equals(body))).toEqual([
+      ...Array(40).fill(true),
+      false,
+    ]);
+    expect(answers.at(-1).status).toBe(200);
   });
 
   test('a streamed 429 leaves the key free', async () => {
@@ -225,6 +225,28 @@ describe.each(DELIVERIES)('by %s', (type) => {
     });
     expect(await retry(path)).toMatchObject({ status: 429, text: 'ab', outcomeId: undefined });
     expect(await retry(path)).toMatchObject({ status: 200, text: 'ab' });
+  });
+});
+
+test.each([
+  ['gate', 'is cut off at 64 MiB', 'app.example', 'committed'],
+  ['envoy', 'holds the upstream back', 'impatient', 'unknown'],
+])('by %s, a caller that does not read %s', async (type, _what, host, status) => {
+  const path = `/${type}/endless`;
+  const chunk = Buffer.alloc(MiB);
+  const closed = latch();
+  (host === 'impatient' ? impatient : upstream).on(path, (response) => {
+    let sent = 0;
+    const more = () => response.write(chunk, (error) => error || (sent++, more()));
+    response.on('close', () => closed.open(sent));
+    more();
+  });
+  const answer = await open(path, host);
+  expect(await closed.opened).toBeLessThan(80);
+  await expect(buffer(answer)).rejects.toThrow('aborted');
+  expect(await stack.receiptOf(await retry(path, host))).toMatchObject({
+    status,
+    responseDigest: null,
   });
 });
 

@@ -142,7 +142,7 @@ describe.each(['gate', 'envoy'])('within idempotentFor, by %s', (type) => {
     expect((await resolve(lost, 'failed')).text).toContain('outcome_known');
   });
 
-  test.each([401, 409, 429])('a %i to a later try leaves the first in doubt', async (status) => {
+  test.each([401, 403, 409])('a %i to a later try leaves the first in doubt', async (status) => {
     const path = `/${type}/declined-${status}`;
     const write = scripted(path, [HANG_UP, says(status), says(200)]);
     const lost = await write();

@@ -7,7 +7,7 @@ import type { LedgerRecord } from '../../core/ledger/record.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import { plainHost } from '../../core/request/headers.ts';
 import { readable } from '../../core/request/readable.ts';
-import { openAnswer } from '../../core/store/stored-answer.ts';
+import { openAnswer, sealedAnswerOf } from '../../core/store/stored-answer.ts';
 import { payloadScope } from '../access.ts';
 import { payloadsOf } from '../approvals.ts';
 import type { Asgard } from '../asgard.ts';
@@ -104,15 +104,8 @@ async function responseOf(
   { key }: OutcomePayload,
   outcomeId: string,
 ): Promise<ShownPayload['response']> {
-  const row = await database.run((db) =>
-    db
-      .selectFrom('write_keys')
-      .select('sealed_answer')
-      .where('key', '=', key)
-      .where('outcome_id', '=', outcomeId)
-      .executeTakeFirst(),
-  );
-  if (!row?.sealed_answer) return null;
-  const { status, headers, body } = openAnswer(keyring, key, row.sealed_answer);
+  const sealed = await database.run((db) => sealedAnswerOf(db, key, outcomeId));
+  if (!sealed) return null;
+  const { status, headers, body } = openAnswer(keyring, key, sealed);
   return { status, headers, ...readable(body) };
 }

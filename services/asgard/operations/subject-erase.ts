@@ -30,7 +30,7 @@ export const subjectErase = defineOperation({
   async run(asgard, { subject }, { caller, trail }) {
     const tenant = isAdmin(caller) ? undefined : caller.tenant;
     const isRequest = /^req_[0-9a-f]{32}$/.test(subject);
-    const { disguised, current } = recordedNames(
+    const { plain, disguised, current } = recordedNames(
       asgard.snapshots.current,
       subject,
       asgard.keyring.pseudonym,
@@ -46,9 +46,10 @@ export const subjectErase = defineOperation({
       erase(asgard, { ...equals, tenant }, () => true);
     if (isRequest) return { subject, payloads: await eraseAll({ requestId: subject }) };
     let requests = 0;
-    for (const resource of new Set([subject, disguised])) requests += await eraseAll({ resource });
+    for (const resource of new Set([...plain, ...disguised]))
+      requests += await eraseAll({ resource });
     for await (const records of pagesOf(asgard.database, {
-      equals: { tenant, subject: disguised },
+      equals: { tenant, subject: disguised.at(-1) },
       order: 'asc',
     })) {
       for (const requestId of new Set(records.map((record) => record.requestId)))

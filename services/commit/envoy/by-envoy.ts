@@ -98,11 +98,11 @@ function relayOf(call: Call, received: Head, deadline: AbortSignal): Relay {
     for (;;) {
       await call.stream(reply, deadline);
       const { responseBody, responseTrailers } = (await call.next(deadline)) ?? {};
-      if (responseTrailers) return () => call.finish({ responseTrailers: {} });
+      if (responseTrailers) return { end: () => call.finish({ responseTrailers: {} }) };
       if (!responseBody) return undefined;
       onChunk(responseBody.body ?? NO_BODY);
       reply = { responseBody: {} };
-      if (responseBody.endOfStream) return () => call.finish(reply);
+      if (responseBody.endOfStream) return { end: () => call.finish(reply) };
     }
   };
 }

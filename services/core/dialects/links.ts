@@ -12,7 +12,10 @@ export interface Origins {
 
 export function originsOf({ realm, request: { authority, headers } }: Intent): Origins {
   const to = `${headers.get('x-forwarded-proto') === 'https' ? 'https' : 'http'}://${authority}`;
-  return { from: [realm.upstream, `http://${plainHost(authority)}`], to };
+  return {
+    from: [realm.upstream, realm.upstream.replace(/^\w+:/, ''), `http://${plainHost(authority)}`],
+    to,
+  };
 }
 
 export function withOwnLinks<T extends Head>(head: T, { from, to }: Origins): T {

@@ -10,8 +10,8 @@ import type { Keyring } from '../store/keyring.ts';
 /** The caller knows a session by the upstream's id, this, and a MAC that names its owner. */
 const SEPARATOR = '~';
 
-function owned({ realm, caller }: Intent, session: string): string {
-  return JSON.stringify(['mcp session', realm.name, caller.tenant, caller.name, session]);
+function owned({ realm, caller, path }: Intent, session: string): string {
+  return JSON.stringify(['mcp session', realm.name, path, caller.tenant, caller.name, session]);
 }
 
 export function upstreamSession(session: string): string {
@@ -20,7 +20,10 @@ export function upstreamSession(session: string): string {
 
 export function requireOwnSession(keyring: Keyring, intent: Intent): void {
   const session = intent.request.headers.get(SESSION_HEADER);
-  if (session === undefined) return;
+  // Nothing in these shows that they are MCP, but for a session that this path gave out.
+  const isBare = intent.mcp?.().method === '' && ['POST', 'DELETE'].includes(intent.request.method);
+  if (session === undefined && !isBare) return;
+  if (session === undefined) throw new Refusal('session-unknown');
   const id = upstreamSession(session);
   if (!keyring.isAuthentic(owned(intent, id), session.slice(id.length + 1)))
     throw new Refusal('session-unknown');

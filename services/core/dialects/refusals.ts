@@ -47,7 +47,7 @@ function sentence(
 
 function toolCallOf(request: GatedRequest): McpMessage | undefined {
   try {
-    const message = readMcp(request, readBody(request));
+    const message = readMcp(request, () => readBody(request));
     return message.method === TOOL_CALL ? message : undefined;
   } catch {
     return undefined;

@@ -1,6 +1,7 @@
 // How records name what a request is about. They are kept for good, so a personal name is disguised.
 import type { Snapshot } from '../config/snapshot.ts';
 import { resourceName, type Intent } from '../request/intent.ts';
+import { spelled } from '../request/place.ts';
 import type { Trail } from './record.ts';
 
 export type Pseudonym = (text: string) => string;
@@ -20,18 +21,25 @@ export function nameInTrail(trail: Trail, intent: Intent, pseudonym?: Pseudonym)
     trail.subject = subject ? disguise(subject, pseudonym) : undefined;
 }
 
-/** A `type:id` as it would stand in a record if disguised, and as it does by this configuration. */
+/** Each way in which a `type:id` may stand in a record, and the way that it does by this configuration. */
 export function recordedNames(
   { realms }: Snapshot,
-  name: string,
+  given: string,
   pseudonym: Pseudonym,
-): { disguised: string; current: string } {
-  const disguised = /:~[\da-f]{32}$/.test(name) ? name : disguise(name, pseudonym);
+): { plain: string[]; disguised: string[]; current: string } {
   const resources = realms.flatMap((realm) => realm.resources);
-  const ofType = resources.filter(({ type }) => name === type || name.startsWith(`${type}:`));
+  const ofType = resources.filter(({ type }) => given === type || given.startsWith(`${type}:`));
+  const spellings = ofType.map(
+    (resource) => resource.type + spelled(resource, given.slice(resource.type.length)),
+  );
+  const plain = [...new Set([...spellings, given])];
+  const [name = given] = plain;
+  const disguised = /:~[\da-f]{32}$/.test(given)
+    ? [given]
+    : plain.map((each) => disguise(each, pseudonym));
   const isPersonal =
     ofType.length > 0
       ? name.includes(':') && ofType.some(({ pseudonymize }) => pseudonymize)
       : resources.some(({ subject }) => subject);
-  return { disguised, current: isPersonal ? disguised : name };
+  return { plain, disguised, current: (isPersonal && disguised[0]) || name };
 }

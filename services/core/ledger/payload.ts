@@ -64,7 +64,7 @@ export function readPayload(bytes: Buffer | undefined): StoredPayload | undefine
 export function attachRequest(
   trail: Trail,
   request: GatedRequest,
-  { claims }: Principal,
+  caller: Principal,
   snapshot: Snapshot,
 ): void {
   trail.payload_ref = `pay${trail.requestId.slice('req'.length)}`;
@@ -78,7 +78,7 @@ export function attachRequest(
       );
       const target = withholdInQuery(request.target, withheld);
       const { method, authority, ip, time } = request;
-      const redacted = realm && redactedAt(realm, request);
+      const redacted = realm && redactedAt(realm, request, caller);
       return [
         lineOf({
           v: 1,
@@ -88,7 +88,7 @@ export function attachRequest(
           target,
           headers,
           withheld,
-          claims,
+          claims: caller.claims,
           ip,
           time,
           isRedacted: redacted && true,
@@ -100,12 +100,12 @@ export function attachRequest(
 }
 
 /** By the path alone, since a request may be refused before anything else is known of it. */
-function redactedAt(realm: Realm, request: GatedRequest): Buffer | undefined {
+function redactedAt(realm: Realm, request: GatedRequest, caller: Principal): Buffer | undefined {
   if (request.body.length === 0 || !realm.resources.some(({ redact }) => redact.length > 0))
     return undefined;
   try {
     const place = findPlace(realm, parseTarget(request.target).segments);
-    if (place) return redactedBody(request, place.resource);
+    if (place) return redactedBody(request, place.resource, caller);
   } catch {
     // G0 refuses its path.
   }

@@ -6,6 +6,7 @@ import type { Journal } from '../store/journal.ts';
 import { withoutPayload } from './payload.ts';
 import { refusalEntry, type Trail } from './record.ts';
 
+const UNPLACED: readonly Reason[] = ['unknown-realm', 'unknown-resource'];
 const UNRECORDED: readonly Reason[] = ['database-unavailable', 'ledger-backlog'];
 
 /**
@@ -20,7 +21,7 @@ export async function refuse(
   let refusal = asRefusal(error, trail.requestId);
   if (!UNRECORDED.includes(refusal.reason)) {
     // A request without a resource is kept only if another configuration could give it one.
-    const isKept = trail.resource !== null || refusal.gate === 'policy';
+    const isKept = trail.resource !== null || UNPLACED.includes(refusal.reason);
     await journal
       .record(refusalEntry(isKept ? trail : withoutPayload(trail), refusal))
       .catch((failure: unknown) => {

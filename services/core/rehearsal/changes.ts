@@ -74,16 +74,18 @@ export function requireAllowed(
     throw new Refusal('change-not-allowed');
 }
 
-/** Too many to list are given as the one pointer to the whole resource. */
-export function changedPointers(before: Json, after: Json): string[] {
-  const pointers: string[] = [];
+/** Those that change by themselves come last. Too many to list are given as the one pointer to the whole. */
+export function changedPointers(before: Json, after: Json, ignore: Patterns): string[] {
+  const pointers = new Set<string>();
   let characters = 0;
-  for (const pointer of differences(before ?? undefined, after ?? undefined, [])) {
-    characters += pointer.length;
-    if (characters > MAX_LISTED_CHARACTERS) return [''];
-    pointers.push(pointer);
+  for (const except of [ignore, []]) {
+    for (const pointer of differences(before ?? undefined, after ?? undefined, except)) {
+      if (!pointers.has(pointer)) characters += pointer.length;
+      if (characters > MAX_LISTED_CHARACTERS) return [''];
+      pointers.add(pointer);
+    }
   }
-  return pointers;
+  return [...pointers];
 }
 
 /** Tells states of a resource apart, but for the places that change by themselves. */

@@ -1,6 +1,9 @@
+import type { Resource } from '../config/snapshot.ts';
+import type { Principal } from '../identity/caller.ts';
 import type { Json } from '../json/json.ts';
 import { readStrictJson, type StrictJson } from '../json/strict-json.ts';
 import { Refusal } from '../problems/refusal.ts';
+import { interruptible } from '../runtime/interrupt.ts';
 import { formAsJson } from './form.ts';
 import type { RequestHeaders } from './headers.ts';
 import type { GatedRequest } from './intent.ts';
@@ -25,6 +28,25 @@ export function mediaTypeOf(headers: RequestHeaders): string {
 
 export function isJsonType(headers: RequestHeaders): boolean {
   return JSON_MEDIA_TYPE.test(mediaTypeOf(headers));
+}
+
+let lastRead:
+  { readonly request: GatedRequest; readonly resource: Resource; readonly body: Body } | undefined;
+
+/** Only one body stays parsed, so a request that waits holds no more than its bytes. */
+export function bodyOf(request: GatedRequest, resource: Resource, caller: Principal): Body {
+  if (lastRead?.request === request && lastRead.resource === resource) return lastRead.body;
+  const read = (): Body => readBody(request, resource.schema?.source);
+  const check = {
+    principal: caller.name,
+    inputBytes: request.body.length,
+    loops: false,
+    whenLate: 'policy-timeout',
+  } as const;
+  // YAML and forms can take far longer than their size suggests, so they count against their sender.
+  const body = isJsonType(request.headers) ? read() : interruptible(check, read);
+  lastRead = { request, resource, body };
+  return body;
 }
 
 /** Refuses a JSON body that parsers could read in two ways. `schema` gives a form's values their types. */

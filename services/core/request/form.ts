@@ -20,6 +20,8 @@ const SPELLINGS = {
   number: /^-?(0|[1-9]\d*)(\.\d+)?$/,
   boolean: /^(true|false)$/,
 };
+/** Many servers drop the rest without a word. */
+const MAX_FIELDS = 1000;
 /** A schema may refer to itself. */
 const MAX_ALTERNATIVES = 64;
 
@@ -30,6 +32,8 @@ export function formAsJson(bytes: Buffer, schema: Json): string {
   const text = bytes.toString('latin1');
   if (!/^[!-~]*$/.test(text)) throw new SyntaxError('it has a byte that is not percent-encoded');
   const form = new Map<string, Field>();
+  if (text.split('&', MAX_FIELDS + 1).length > MAX_FIELDS)
+    throw new SyntaxError(`it has over ${MAX_FIELDS} fields`);
   for (const [name, value] of parsePairs(text)) add(form, name, value);
 
   const write = (field: Field, schemas: Json[]): string => {
@@ -85,9 +89,13 @@ function add(form: Map<string, Field>, name: string, value: string): void {
   else throw new SyntaxError('a field is given twice');
 }
 
-/** Nothing unless its keys are 0, 1, 2 and so on, in order. */
+/** Nothing if it has no index for a key. Servers differ on a list with gaps, or out of order. */
 function asList(field: Map<string, Field>): Field[] | undefined {
-  return [...field.keys()].every((key, at) => key === String(at)) ? [...field.values()] : undefined;
+  const keys = [...field.keys()];
+  if (keys.every((key, at) => key === String(at))) return [...field.values()];
+  if (keys.some((key) => ARRAY_INDEX.test(key)))
+    throw new SyntaxError('the indexes of a list are not 0, 1, 2 and so on');
+  return undefined;
 }
 
 /** These schemas, and all that they combine or refer to. */

@@ -4,12 +4,13 @@ import type { Condition } from '../policy/condition.ts';
 import { RequestFacts } from '../policy/facts.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { interruptible } from '../runtime/interrupt.ts';
+import { reachesUpstream } from '../upstream/outgoing.ts';
 import type { Action } from './actions.ts';
 
-import { readBody, type Body } from './body.ts';
+import { bodyOf, type Body } from './body.ts';
 import { plainHost, type RequestHeaders } from './headers.ts';
 import { readMcp, type McpMessage } from './mcp.ts';
-import { findPlace, hasEncodedSlash, type Place } from './place.ts';
+import { findPlace, hasEncodedSlash, spelled, type Place } from './place.ts';
 import { joinSegments } from './routes.ts';
 import { parseTarget, type Segment } from './target.ts';
 
@@ -56,7 +57,7 @@ export function resolveIntent(
   const realm = snapshot.realmsByHost.get(plainHost(request.authority));
   if (!realm?.tenants.includes(caller.tenant)) throw new Refusal('unknown-realm');
   if (realm.protocol === 'mcp')
-    return { snapshot, caller, request, realm, query, ...ofMcp(realm, request, segments) };
+    return { snapshot, caller, request, realm, query, ...ofMcp(realm, caller, request, segments) };
   const place = findPlace(realm, segments);
   if (!place) throw new Refusal('unknown-resource');
   const { resource, params, path, pathEndsInLiteral } = place;
@@ -64,7 +65,7 @@ export function resolveIntent(
   if (!action) throw new Refusal('method-unsupported');
 
   const id = [...params.values()].join('/');
-  const body = (): Body => bodyOf(request, resource);
+  const body = (): Body => bodyOf(request, resource, caller);
   const intent = {
     snapshot,
     caller,
@@ -85,9 +86,14 @@ export function resolveIntent(
 /** With what the resource's own expressions say. One that reads the body says nothing of a request without. */
 function refined(intent: Intent): Intent {
   const { resource, request, caller } = intent;
+  // They say what the upstream will do, so they see only the headers that it gets.
+  const asSent = {
+    ...request,
+    headers: new Map([...request.headers].filter(([name]) => reachesUpstream(intent, name))),
+  };
   const valueOf = <T>(expression: Condition<T> | undefined, of: Intent): T | undefined => {
     if (!expression || (expression.readsBody && request.body.length === 0)) return undefined;
-    const facts = new RequestFacts(of).for(expression);
+    const facts = new RequestFacts({ ...of, request: asSent }).for(expression);
     const check = {
       principal: caller.name,
       inputBytes: request.body.length,
@@ -101,7 +107,7 @@ function refined(intent: Intent): Intent {
       }
     });
   };
-  const named = { ...intent, id: valueOf(resource.id, intent) ?? intent.id };
+  const named = { ...intent, id: spelled(resource, valueOf(resource.id, intent) ?? intent.id) };
   const isSafe = request.method === 'POST' && valueOf(resource.safe, named);
   return {
     ...named,
@@ -112,13 +118,14 @@ function refined(intent: Intent): Intent {
 
 function ofMcp(
   realm: Realm,
+  caller: Principal,
   request: GatedRequest,
   segments: readonly Segment[],
 ): Place & Pick<Intent, 'id' | 'action' | 'body' | 'mcp'> {
   if (hasEncodedSlash(segments)) throw new Refusal('path-ambiguous');
   const [tool, other] = realm.resources as [Resource, Resource];
-  const body = (): Body => bodyOf(request, other);
-  const mcp = (): McpMessage => readMcp(request, body());
+  const body = (): Body => bodyOf(request, other, caller);
+  const mcp = (): McpMessage => readMcp(request, body);
   const { name } = mcp();
   // Only the stream of the server's own messages stays open for long.
   const resource =
@@ -135,16 +142,6 @@ function ofMcp(
     body,
     mcp,
   };
-}
-
-let lastRead:
-  { readonly request: GatedRequest; readonly resource: Resource; readonly body: Body } | undefined;
-
-/** Only one body stays parsed, so a request that waits holds no more than its bytes. */
-function bodyOf(request: GatedRequest, resource: Resource): Body {
-  if (lastRead?.request !== request || lastRead.resource !== resource)
-    lastRead = { request, resource, body: readBody(request, resource.schema?.source) };
-  return lastRead.body;
 }
 
 /** `type:id`, or the type alone for a collection. */

@@ -28,13 +28,17 @@ export interface McpMessage {
 
 const NO_MESSAGE: McpMessage = { method: '', id: undefined, name: '', arguments: {} };
 
-export function readMcp({ method: verb, headers }: GatedRequest, body: Body): McpMessage {
+export function readMcp(
+  { method: verb, headers, body: bytes }: GatedRequest,
+  read: () => Body,
+): McpMessage {
   if (verb === 'PUT' || verb === 'PATCH') throw new Refusal('method-unsupported');
-  if (verb !== 'POST' && body.kind === 'none') return NO_MESSAGE;
+  if (verb !== 'POST' && bytes.length === 0) return NO_MESSAGE;
+  if (verb !== 'POST' || mediaTypeOf(headers) !== 'application/json')
+    throw new Refusal('mcp-invalid');
+  const body = read();
   requireInspectable(body);
-  const isJson =
-    verb === 'POST' && body.kind === 'json' && mediaTypeOf(headers) === 'application/json';
-  const message = isJson ? body.value : null;
+  const message = body.kind === 'json' ? body.value : null;
   if (isJsonArray(message)) throw new Refusal('mcp-batch');
   if (!hasOnly(message, OF_MESSAGE) || message.jsonrpc !== '2.0') throw new Refusal('mcp-invalid');
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Realm, Resource } from '../config/snapshot.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { joinSegments } from './routes.ts';
@@ -17,6 +18,11 @@ export function hasEncodedSlash(segments: readonly Segment[]): boolean {
   return segments.some(({ text }) => text.includes('/'));
 }
 
+/** The one spelling of a name, for an upstream that ignores case. */
+export function spelled({ caseInsensitive }: Resource, text: string): string {
+  return caseInsensitive ? text.toUpperCase().toLowerCase() : text;
+}
+
 /** Nothing if no resource is declared there. */
 export function findPlace({ routes }: Realm, segments: readonly Segment[]): Place | undefined {
   const match = routes.match(segments);
@@ -27,14 +33,14 @@ export function findPlace({ routes }: Realm, segments: readonly Segment[]): Plac
         ? text.split('/').map((part) => ({ raw: part, text: part }))
         : [{ raw, text }],
     );
-    const other = routes.match(decoded)?.value ?? match?.value;
-    if (!match?.value.encodedSlashes || other !== match.value) throw new Refusal('path-ambiguous');
+    const other = routes.match(decoded) ?? match;
+    const isSame = other?.value === match?.value && isDeepStrictEqual(other?.params, match?.params);
+    if (!match?.value.encodedSlashes || !isSame) throw new Refusal('path-ambiguous');
   }
   if (!match) return undefined;
 
   const { value: resource, endsInLiteral } = match;
-  const spell = (text: string): string =>
-    resource.caseInsensitive ? text.toUpperCase().toLowerCase() : text;
+  const spell = (text: string): string => spelled(resource, text);
   const params = resource.caseInsensitive
     ? new Map([...match.params].map(([name, value]) => [name, spell(value)]))
     : match.params;

@@ -1,5 +1,6 @@
 // What makes two requests the same, for a key and for an approval.
 import { sha256Hex } from '../runtime/digest.ts';
+import type { Keyring } from '../store/keyring.ts';
 import type { Header } from './answer.ts';
 import { mediaTypeOf } from './body.ts';
 import { plainHost, type RequestHeaders } from './headers.ts';
@@ -39,11 +40,13 @@ export function approvedHeaders(intent: Intent): Header[] {
   ];
 }
 
-export function requestDigest(intent: Intent): string {
+export function requestDigest(intent: Intent, keyring: Keyring): string {
   const { method, target, body } = intent.request;
   const message = intent.mcp && intent.body();
-  return sha256Hex(
+  const digest = sha256Hex(
     JSON.stringify([intent.caller.tenant, method, intent.realm.name, target, boundHeaders(intent)]),
     message?.kind === 'json' ? withoutNumbering(message.value) : body,
   );
+  // Otherwise a short redacted field could be guessed from it.
+  return intent.resource.redact.length > 0 ? keyring.pseudonym(digest) : digest;
 }

@@ -2,6 +2,8 @@ import { isMap, isScalar, isSeq, parseDocument } from 'yaml';
 
 /** Parsing takes some hundred times as long as for JSON. */
 const MAX_BYTES = 128 * 1024;
+/** Go's parsers, and so Kubernetes, take more spellings than either version has. */
+const GO_NUMBER = /^[-+]?(0x[\da-f]+|0o[0-7]+|0b[-+]?[01]+|(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?)$/i;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Throws on YAML that parsers read in different ways. Servers are divided between its two versions. */
@@ -41,6 +43,12 @@ function jsonOf(node: unknown): string {
     return `{${members.join(',')}}`;
   }
   const { value } = node;
+  if (
+    node.type === 'PLAIN' &&
+    typeof value === 'string' &&
+    GO_NUMBER.test(value.replaceAll('_', ''))
+  )
+    throw new SyntaxError('quote each value that looks like a number');
   if (typeof value === 'number' && !Number.isFinite(value))
     throw new SyntaxError('a number is not finite');
   // In parentheses, a date differs from the text that the other version reads.

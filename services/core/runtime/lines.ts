@@ -5,12 +5,12 @@
 export class Lines {
   readonly #lastInLine = new Map<string, Promise<unknown>>();
 
-  async join(name: string, atTheFront: () => Promise<void>): Promise<void> {
+  async join<T>(name: string, atTheFront: () => Promise<T>): Promise<T> {
     const ahead = this.#lastInLine.get(name) ?? Promise.resolve();
     const mine = ahead.then(atTheFront, atTheFront);
     this.#lastInLine.set(name, mine);
     try {
-      await mine;
+      return await mine;
     } finally {
       if (this.#lastInLine.get(name) === mine) this.#lastInLine.delete(name);
     }

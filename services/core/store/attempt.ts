@@ -6,6 +6,7 @@ import { approvedHeaders, requestDigest } from '../request/sameness.ts';
 import { sha256Hex } from '../runtime/digest.ts';
 import { DATABASE_TIMEOUT_MS } from './database.ts';
 import type { Journal } from './journal.ts';
+import type { Keyring } from './keyring.ts';
 import type { Charge, Moves } from './moves.ts';
 
 /** A gate that is slower than this to send, a frozen one say, may have lost its turn. */
@@ -44,13 +45,16 @@ interface Wanted {
   readonly trail: Trail;
 }
 
-export function newAttempt({ intent, key, limits, grant, trail }: Wanted): Attempt {
+export function newAttempt(
+  keyring: Keyring,
+  { intent, key, limits, grant, trail }: Wanted,
+): Attempt {
   const { upstream, credential } = intent.realm;
   return {
     v: 1,
     id: randomUUID(),
     key,
-    digest: requestDigest(intent),
+    digest: requestDigest(intent, keyring),
     salt: randomUUID(),
     outcomeId: newId('out'),
     sentAs: sha256Hex(JSON.stringify([key, upstream, credential?.secret, approvedHeaders(intent)])),

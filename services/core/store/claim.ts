@@ -81,7 +81,7 @@ export function claim(
       charges: limits.length > 0 ? limits : undefined,
       to: rehearses ? 'claimed' : 'dispatching',
       leaseMs:
-        (rehearses ? rehearsalTimeoutMs(intent) : intent.resource.timeoutMs) + LEASE_MARGIN_MS,
+        (rehearses ? rehearsalTimeoutMs(intent) : intent.realm.routeTimeout) + LEASE_MARGIN_MS,
       details: JSON.stringify(attempt),
     },
     {

@@ -58,7 +58,8 @@ export interface Doubt {
 export interface Settled {
   readonly outcomeId: string;
   readonly status: OutcomeStatus;
-  readonly sealedAnswer: string | null;
+  /** Sealed and in base64, or for a large one its size. */
+  readonly answer: string | number | null;
   readonly doubt?: null | {
     readonly sentAs: string | null;
     /** Since the first try's claim. */
@@ -154,6 +155,7 @@ export interface Moves {
     };
     result: Suspended | { readonly state: 'dispatching' | 'claim-abandoned' | 'grant-gone' };
   };
+  renew: { args: OfAttempt & { readonly leaseMs: number }; result: Applied };
   settle: {
     args: OfAttempt & {
       readonly signal: string;

@@ -1,4 +1,5 @@
 import type { Answer } from '../request/answer.ts';
+import type { Sql } from './database.ts';
 import type { Keyring } from './keyring.ts';
 
 /** A larger answer reaches the first caller only. */
@@ -12,6 +13,21 @@ export function sealAnswer(
 ): string {
   const head = Buffer.from(`${JSON.stringify({ v: 1, status, headers })}\n`);
   return keyring.seal(Buffer.concat([head, body]), key).toString('base64');
+}
+
+/** Nothing once it is gone, or the key has another outcome. */
+export async function sealedAnswerOf(
+  db: Sql,
+  key: string,
+  outcomeId: string,
+): Promise<Buffer | undefined> {
+  const row = await db
+    .selectFrom('write_keys')
+    .select('sealed_answer')
+    .where('key', '=', key)
+    .where('outcome_id', '=', outcomeId)
+    .executeTakeFirst();
+  return row?.sealed_answer ?? undefined;
 }
 
 export function openAnswer(keyring: Keyring, key: string, sealed: Buffer): Answer {

@@ -20,7 +20,9 @@ begin
     if not coalesce(earlier.outcome_id = move->>'supersedes' and earlier.doubt ? 'sentAs', false) then
       return jsonb_build_object(
         'state', 'settled', 'outcomeId', earlier.outcome_id, 'status', earlier.status,
-        'sealedAnswer', encode(earlier.sealed_answer, 'base64'),
+        -- A large one would hold up the whole batch, so it is fetched apart.
+        'answer', case when octet_length(earlier.sealed_answer) <= 16384
+          then to_jsonb(encode(earlier.sealed_answer, 'base64')) else to_jsonb(octet_length(earlier.sealed_answer)) end,
         'doubt', case when earlier.doubt is not null then doubt_of(earlier) end);
     end if;
   elsif found then
@@ -84,6 +86,13 @@ begin
     state = 'dispatching', deadline = now() + in_ms(move->'leaseMs'), attempt_details = move->>'details'
   where key = move->>'key';
   return '{"applied": true, "state": "dispatching"}';
+end $$;
+
+create function renew_lease(move jsonb) returns jsonb language plpgsql as $$
+begin
+  update write_keys set deadline = now() + in_ms(move->'leaseMs')
+  where key = move->>'key' and attempt = (move->>'attempt')::uuid and state = 'dispatching';
+  return '{}';
 end $$;
 
 -- With holdMs, the write keeps its turn for that long: the upstream may still be working on it.

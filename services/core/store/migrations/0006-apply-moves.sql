@@ -37,6 +37,7 @@ begin
     case move->>'op'
       when 'claim' then result := claim_key(move, ledger_state);
       when 'dispatch' then result := dispatch_key(move);
+      when 'renew' then result := renew_lease(move);
       when 'settle' then result := settle_key(move);
       when 'release' then result := release_key(move);
       when 'resolve' then result := resolve_key(move);
