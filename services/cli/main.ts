@@ -12,6 +12,7 @@ import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
 import type { Service } from './serve.ts';
+import { addStartCommands } from './start/register.ts';
 import type { SvidOptions } from './svid.ts';
 import { printable } from './terminal.ts';
 import type { UpOptions } from './up.ts';
@@ -66,6 +67,8 @@ asClient(config.command('apply <path>'))
   .action(async (path: string, options: ClientOptions) =>
     (await commands()).applyConfig(path, options),
   );
+
+addStartCommands(program, config);
 
 const policy = program.command('policy').description('try the rules, offline');
 policy
