@@ -1,0 +1,71 @@
+export type Finding =
+  | { readonly status: 'ok'; readonly detail: string; readonly mend?: undefined }
+  | {
+      readonly status: 'fault' | 'warning' | 'unchecked';
+      readonly detail: string;
+      readonly mend: string;
+    };
+
+export interface Check {
+  readonly name: string;
+  /** Whatever it throws is a fault. */
+  readonly run: () => Promise<Finding | Finding[]> | Finding | Finding[];
+  /** For that fault, and for running out of time. */
+  readonly mend: string;
+}
+
+export const ok = (detail: string): Finding => ({ status: 'ok', detail });
+export const fault = (detail: string, mend: string): Finding => ({ status: 'fault', detail, mend });
+export const warning = (detail: string, mend: string): Finding => ({
+  status: 'warning',
+  detail,
+  mend,
+});
+export const unchecked = (detail: string, mend: string): Finding => ({
+  status: 'unchecked',
+  detail,
+  mend,
+});
+
+export function orOk(findings: readonly (Finding | false | undefined)[], detail: string): Finding[] {
+  const found = findings.filter((finding): finding is Finding => Boolean(finding));
+  return found.length > 0 ? found : [ok(detail)];
+}
+
+/** Ends a check that lacks something. */
+export class CannotCheck extends Error {
+  readonly mend: string;
+
+  constructor(detail: string, mend: string) {
+    super(detail);
+    this.mend = mend;
+  }
+}
+
+export function needed<T>(value: T | undefined, what: string, mend: string): T {
+  if (value === undefined) throw new CannotCheck(`This needs ${what}.`, mend);
+  return value;
+}
+
+/** The work is not stopped: the process ends once the report is out. */
+export function within<T>(ms: number, work: Promise<T> | T): Promise<T> {
+  const late = new Promise<never>((_resolve, reject) => {
+    setTimeout(reject, ms, new Error(`No answer within ${ms / 1000} s`));
+  });
+  return Promise.race([work, late]);
+}
+
+export function causeOf(error: unknown): string {
+  // A name with several addresses fails without a message of its own.
+  if (error instanceof AggregateError) return causeOf(error.errors[0]);
+  return (error as Error).message.trim().replace(/\.?$/, '.');
+}
+
+export async function findingsOf({ run, mend }: Check, limitMs: number): Promise<Finding[]> {
+  try {
+    return [await within(limitMs, run())].flat();
+  } catch (error) {
+    if (error instanceof CannotCheck) return [unchecked(error.message, error.mend)];
+    return [fault(causeOf(error), mend)];
+  }
+}

@@ -1,0 +1,112 @@
+// Whether an agent can get round the gate. Only a try from the agent's own place can tell.
+import { once } from 'node:events';
+import { accessSync, constants } from 'node:fs';
+import { connect, type NetConnectOpts } from 'node:net';
+import { join } from 'node:path';
+import pg from 'pg';
+import { defaultStateFolder } from '../../stack/folders.ts';
+import { addressOf } from './connect.ts';
+import type { Deployment } from './deployment.ts';
+import { privateSecrets } from './files.ts';
+import {
+  causeOf,
+  fault,
+  ok,
+  orOk,
+  unchecked,
+  warning,
+  within,
+  type Check,
+  type Finding,
+} from './finding.ts';
+import { originsOf } from './remotes.ts';
+
+const TRY_IT = 'Run "norngate doctor --as-agent" where each agent runs, as its user.';
+const MOVE_IT = 'Run the agent as another user, or in a container without these files.';
+
+export function isolationCheck({ places }: Deployment): Check {
+  const run = (): Finding[] => [
+    ...(places.stateFolder
+      ? [warning(`An agent that runs as this stack's user can read ${places.stateFolder}.`, MOVE_IT)]
+      : []),
+    unchecked("Whether agents can reach an upstream, Postgres or the gate's files.", TRY_IT),
+  ];
+  return { name: 'isolation', run, mend: TRY_IT };
+}
+
+export function agentChecks(deployment: Deployment, stateDir: string | undefined): Check[] {
+  const mend = 'Correct the configuration or the variable that names it.';
+  return [
+    {
+      name: 'agent-upstream',
+      async run() {
+        const origins = new Set((await deployment.snapshot()).realms.flatMap(originsOf));
+        return Promise.all(
+          [...origins].map((origin) => tryToReach(deployment, origin, addressOf(new URL(origin)))),
+        );
+      },
+      mend,
+    },
+    {
+      name: 'agent-database',
+      run() {
+        const { host, port } = new pg.Client(deployment.databaseUrl);
+        const to = host.startsWith('/') ? { path: join(host, `.s.PGSQL.${port}`) } : { host, port };
+        return tryToReach(deployment, `Postgres at ${host}:${port}`, to);
+      },
+      mend,
+    },
+    { name: 'agent-files', run: () => tryToOpen(deployment, stateDir), mend },
+  ];
+}
+
+async function tryToReach(
+  { limitMs }: Deployment,
+  name: string,
+  address: NetConnectOpts,
+): Promise<Finding> {
+  const socket = connect(address);
+  try {
+    await within(limitMs / 2, once(socket, 'connect'));
+    return fault(
+      `The agent can connect to ${name}, past the gate.`,
+      "Let the agent's firewall or NetworkPolicy pass only the gateway.",
+    );
+  } catch (error) {
+    return ok(`${name} is out of reach, if it is running: ${causeOf(error)}`);
+  } finally {
+    socket.destroy();
+  }
+}
+
+async function tryToOpen(deployment: Deployment, stateDir = defaultStateFolder()): Promise<Finding[]> {
+  const { secrets, keyring, signingKeyring, tlsKey, socket, config } = deployment.places;
+  const names = privateSecrets(await deployment.snapshot());
+  const toRead = [
+    join(stateDir, 'keyring'),
+    ...[keyring, signingKeyring, tlsKey].flatMap((path) => path ?? []),
+    ...(secrets ? names.map((name) => join(secrets, name)) : []),
+  ];
+  // Whoever can call a gate as Envoy, or change the files that are applied, needs no secret.
+  const toWrite = [socket, config].flatMap((path) => path ?? []);
+  const tries = [
+    ...[...new Set(toRead)].map((path) => ({ path, verb: 'read', mode: constants.R_OK })),
+    ...toWrite.map((path) => ({ path, verb: 'write to', mode: constants.W_OK })),
+  ];
+  return orOk(
+    tries.map(
+      ({ path, verb, mode }) =>
+        mayAccess(path, mode) && fault(`The agent can ${verb} ${path}.`, MOVE_IT),
+    ),
+    `These are absent or closed to the agent: ${tries.map(({ path }) => path).join(', ')}.`,
+  );
+}
+
+function mayAccess(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
