@@ -8,6 +8,7 @@ import type { ListOptions } from './approvals/commands.ts';
 import type { ClientOptions } from './client.ts';
 import type { RenderOptions } from './envoy/command.ts';
 import { addLedgerCommands } from './ledger/register.ts';
+import { addMachineCommands } from './machine/register.ts';
 import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
@@ -62,11 +63,6 @@ config
   .command('validate <path>')
   .description('check a YAML file, or a folder of them, offline')
   .action(async (path: string) => (await commands()).validateConfig(path));
-asClient(config.command('apply <path>'))
-  .description('put a configuration in force on every gate')
-  .action(async (path: string, options: ClientOptions) =>
-    (await commands()).applyConfig(path, options),
-  );
 
 addStartCommands(program, config);
 
@@ -162,6 +158,7 @@ program
   );
 
 addLedgerCommands(program, config);
+await addMachineCommands(program, process.argv.slice(2));
 
 /** 1 is a negative answer, and 2 a wrong call. */
 function report(error: unknown): number {

@@ -1,3 +1,4 @@
+import type { Asgard } from '../asgard/asgard.ts';
 import { Secrets } from '../core/config/secrets.ts';
 import type { Door } from '../core/envoy/doors.ts';
 import { API_KEY_HASH } from '../core/identity/api-key.ts';
@@ -9,6 +10,7 @@ import type { TlsFiles } from '../core/runtime/tls-files.ts';
 import { UsageError } from '../core/runtime/usage-error.ts';
 import { Keyring } from '../core/store/keyring.ts';
 import { requireMigrated, requireSameKeyring, withConnection } from '../core/store/migrate.ts';
+import { placeSettings } from './machine/place.ts';
 import { databaseUrl, parseAddress, requireSpiffeId, setting, sharedKeyring } from './settings.ts';
 import { untilStopped } from './terminal.ts';
 
@@ -100,12 +102,21 @@ async function startAsgard(core: Core, url: string): Promise<Drain> {
     tls: { ...ownCertificate(), ca: process.env.NORNGATE_TLS_CA || undefined },
     secretsFolder: process.env.NORNGATE_SECRETS || undefined,
     signingKeyring,
+    ownAuthority: ownAuthority(),
     checkpointFile: setting(
       'CHECKPOINT_FILE',
       "a lasting file of this replica's own, where it keeps its last checkpoint",
     ),
     adminKeyHash,
+    ...(await placeSettings()),
   });
+}
+
+function ownAuthority(): Asgard['ownAuthority'] {
+  const key = process.env.NORNGATE_CA_KEY;
+  if (!key) return undefined;
+  const bundle = setting('TLS_CA', 'the PEM file of the authority whose key is NORNGATE_CA_KEY');
+  return [{ bundle, key }, ownCertificate()];
 }
 
 function ownCertificate(): Omit<TlsFiles, 'ca'> {

@@ -109,10 +109,10 @@ describe('an operator resolves it', () => {
   test('once, only if it is unknown, and neither from another tenant nor as its caller', async () => {
     const lost = await scripted('/never/raced', [says(503)])({ as: 'odin' });
     expect((await resolve(lost, 'failed', 'sigrun')).status).toBe(403);
-    expect((await resolve(lost, 'failed', 'loki')).status).toBe(404);
-    expect((await resolve(lost, 'failed', 'odin')).text).toContain('self-resolution');
+    expect((await resolve(lost, 'failed', 'loki')).json.error.cause).toBe('not_found');
+    expect((await resolve(lost, 'failed', 'odin')).text).toContain('self_resolution');
     expect((await resolve(await stack.write('/never/fine', {}), 'failed')).text).toContain(
-      'outcome-known',
+      'outcome_known',
     );
     const answers = await times(6, (at) => resolve(lost, at % 2 ? 'failed' : 'committed'));
     expect(answers.filter(({ status }) => status === 200)).toHaveLength(1);
@@ -139,7 +139,7 @@ describe.each(['gate', 'envoy'])('within idempotentFor, by %s', (type) => {
       .map(({ headers }) => headers['idempotency-key']);
     expect(others).toEqual([first]);
     expect(await unknowns()).not.toContain(lost.outcomeId);
-    expect((await resolve(lost, 'failed')).text).toContain('outcome-known');
+    expect((await resolve(lost, 'failed')).text).toContain('outcome_known');
   });
 
   test.each([401, 409, 429])('a %i to a later try leaves the first in doubt', async (status) => {
@@ -183,7 +183,7 @@ test('a later try takes no further charge, and cannot be resolved while it runs'
   const lost = await write();
   const running = write();
   const response = await arrived.opened;
-  expect((await resolve(lost, 'failed')).status).toBe(409);
+  expect((await resolve(lost, 'failed')).json.error.code).toBe('conflict');
   response.end();
   expect((await running).status).toBe(200);
   expect((await stack.write('/counted/2', { amount: 4 })).status).toBe(200);
