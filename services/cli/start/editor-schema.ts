@@ -13,7 +13,9 @@ export function editorSchemaText(): string {
       if: { properties: { kind: { const: kind } }, required: ['kind'] },
       // oxlint-disable-next-line unicorn/no-thenable -- JSON Schema's keyword
       then: {
-        properties: { spec: { ...convert(spec), type: mayBeEmpty ? ['object', 'null'] : 'object' } },
+        properties: {
+          spec: { ...convert(spec), type: mayBeEmpty ? ['object', 'null'] : 'object' },
+        },
         required: mayBeEmpty ? [] : ['spec'],
       },
     };

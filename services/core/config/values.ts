@@ -39,9 +39,9 @@ export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+const DURATION = new RegExp(`^(${DURATION_PART.source})*$`);
 
 function parseDuration(text: string): number {
-  if (text.replaceAll(DURATION_PART, '') !== '') return NaN;
   const parts = [...text.matchAll(DURATION_PART)];
   return Math.round(
     parts.reduce((ms, [, count, unit = '']) => ms + Number(count) * (UNIT_MS[unit] ?? 0), 0),
@@ -51,9 +51,8 @@ function parseDuration(text: string): number {
 /** A duration in milliseconds. */
 export function duration(longest: string, shortestMs = 1): z.ZodType<number> {
   const advice = 'write a duration with its unit, such as 500ms, 30s, 5m, 24h or 7d';
-  return compiled(z.string(advice), (text) => {
+  return compiled(z.string(advice).regex(DURATION, advice), (text) => {
     const ms = parseDuration(text);
-    if (Number.isNaN(ms)) throw new Error(advice);
     if (ms < shortestMs || ms > parseDuration(longest))
       throw new Error(`use ${shortestMs}ms to ${longest}`);
     return ms;

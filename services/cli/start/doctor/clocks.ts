@@ -22,10 +22,14 @@ export function clockCheck(deployment: Deployment): Check {
 async function compareClocks(deployment: Deployment): Promise<Finding[]> {
   const snapshot = await deployment.snapshot().catch(() => undefined);
   const clocks = new Map<string, () => Promise<string | undefined>>([
-    ['Postgres', () => deployment.query(async (db) => {
-      const { rows } = await sql<{ now: Date }>`select clock_timestamp() as now`.execute(db);
-      return rows[0]?.now.toISOString();
-    })],
+    [
+      'Postgres',
+      () =>
+        deployment.query(async (db) => {
+          const { rows } = await sql<{ now: Date }>`select clock_timestamp() as now`.execute(db);
+          return rows[0]?.now.toISOString();
+        }),
+    ],
     ['Asgard', async () => (await deployment.freshRecord()).timestamp],
     ['a gate', async () => (await recordedRefusal(deployment)).timestamp],
   ]);

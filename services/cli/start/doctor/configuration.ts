@@ -29,7 +29,9 @@ async function compareWithFiles(deployment: Deployment): Promise<Finding> {
 }
 
 function safeguards({ ingress, tenants, rules, directory }: Snapshot): Finding[] {
-  const approvals = rules.flatMap(({ name, approval }) => (approval ? [{ name, ...approval }] : []));
+  const approvals = rules.flatMap(({ name, approval }) =>
+    approval ? [{ name, ...approval }] : [],
+  );
   const fromTokens = [...directory.issuers.values()].flatMap(({ roleMap }) =>
     [...roleMap.values()].flat(),
   );
@@ -45,7 +47,8 @@ function safeguards({ ingress, tenants, rules, directory }: Snapshot): Finding[]
   return orOk(
     [
       !ingress.allowlist && warning('Any address may call.', 'Set ingress.allowlist.'),
-      unlimited !== '' && warning(`No rate limit holds for ${unlimited}.`, 'Set ingress.rateLimit.'),
+      unlimited !== '' &&
+        warning(`No rate limit holds for ${unlimited}.`, 'Set ingress.rateLimit.'),
       unbudgeted !== '' &&
         warning(
           `Agents of ${unbudgeted} may ask for approvals without end.`,

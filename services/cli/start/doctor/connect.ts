@@ -10,6 +10,8 @@ import { fault, warning, type Finding } from './finding.ts';
 const NOTICE_MS = 14 * 86_400_000;
 /** A short-lived certificate is renewed half way, so only its last fifth is news. */
 const NOTICE_SHARE = 0.2;
+/** Whatever NODE_TLS_REJECT_UNAUTHORIZED says. */
+const VERIFIED = { rejectUnauthorized: true };
 
 export function addressOf({ hostname, port, protocol }: URL): { host: string; port: number } {
   const usual = protocol === 'https:' ? 443 : 80;
@@ -32,7 +34,12 @@ export async function handshake(
 ): Promise<X509Certificate | undefined> {
   const isTls = url.protocol === 'https:';
   const socket = isTls
-    ? tlsConnect({ ...addressOf(url), ...tls, servername: tls.servername ?? serverNameOf(url) })
+    ? tlsConnect({
+        ...addressOf(url),
+        ...tls,
+        ...VERIFIED,
+        servername: tls.servername ?? serverNameOf(url),
+      })
     : plainConnect(addressOf(url));
   try {
     await once(socket, isTls ? 'secureConnect' : 'connect');
@@ -48,6 +55,7 @@ export async function peek(
   { host = url.host, ca }: { host?: string; ca?: Buffer } = {},
 ): Promise<Pick<IncomingMessage, 'statusCode' | 'headers'> & { certificate?: X509Certificate }> {
   const request = (url.protocol === 'https:' ? tlsGet : plainGet)(url, {
+    ...VERIFIED,
     agent: false,
     ca,
     servername: serverNameOf(url),

@@ -25,7 +25,9 @@ export function databaseChecks(deployment: Deployment): Check[] {
 }
 
 async function setting(db: Sql, name: string): Promise<string> {
-  const { rows } = await sql<{ value: string }>`select current_setting(${name}) as value`.execute(db);
+  const { rows } = await sql<{ value: string }>`select current_setting(${name}) as value`.execute(
+    db,
+  );
   return rows[0]?.value ?? '';
 }
 

@@ -144,7 +144,8 @@ export class Deployment {
   /** The first record has no tenant, and neither has that of a stranger. */
   async requireWholeLedger(): Promise<void> {
     const [first] = await this.records('order=asc&limit=1');
-    if (first?.tenant !== null) throw new CannotCheck("This token reads only its tenant.", AS_ADMIN);
+    if (first?.tenant !== null)
+      throw new CannotCheck('This token reads only its tenant.', AS_ADMIN);
   }
 
   get databaseUrl(): string {

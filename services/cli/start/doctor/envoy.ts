@@ -14,13 +14,15 @@ import { itemsOf, objectOf, textOf } from '../openapi/document.ts';
 import type { Deployment } from './deployment.ts';
 import { causeOf, fault, needed, ok, unchecked, type Check, type Finding } from './finding.ts';
 
-const RENDER = 'Run "norngate envoy render" on the configuration in force, and do not edit its output.';
+const RENDER =
+  'Run "norngate envoy render" on the configuration in force, and do not edit its output.';
 
 /** Envoy's configuration, whether it is one file or a folder that Envoy follows. */
 interface Rendered {
   readonly listeners: readonly Json[];
   readonly clusters: readonly Json[];
   readonly routes?: Json;
+  readonly folder?: string;
   readonly versions: readonly string[];
   readonly adminSocket: string;
 }
@@ -61,7 +63,8 @@ function read(file: string): Rendered {
   const bootstrap = parse(readFileSync(file, 'utf8'), { prettyErrors: false }) as Json;
   const adminSocket = textOf(at(bootstrap, 'admin', 'address', 'pipe', 'path'));
   if (!at(bootstrap, 'dynamic_resources')) {
-    const list = (name: string): readonly Json[] => itemsOf(at(bootstrap, 'static_resources', name));
+    const list = (name: string): readonly Json[] =>
+      itemsOf(at(bootstrap, 'static_resources', name));
     return { listeners: list('listeners'), clusters: list('clusters'), versions: [], adminSocket };
   }
   const files = ['listeners', 'clusters', ROUTES].map(
@@ -71,10 +74,14 @@ function read(file: string): Rendered {
     itemsOf(at(each, 'resources')),
   );
   const versions = files.map((each) => textOf(at(each, 'version_info')));
-  return { listeners, clusters, routes: routes[0], versions, adminSocket };
+  // As Envoy names it, which may be another path than the one by which it is read here.
+  const folder = dirname(
+    textOf(at(bootstrap, 'dynamic_resources', 'cds_config', 'path_config_source', 'path')),
+  );
+  return { listeners, clusters, routes: routes[0], folder, versions, adminSocket };
 }
 
-function differences({ listeners, clusters, routes }: Rendered, view: EnvoyView): string[] {
+function differences({ listeners, clusters, routes, folder }: Rendered, view: EnvoyView): string[] {
   const managers = listeners
     .flatMap((listener) => itemsOf(at(listener, 'filter_chains')))
     .map((chain) => objectOf(at(chain, 'filters', '0', 'typed_config')));
@@ -83,7 +90,11 @@ function differences({ listeners, clusters, routes }: Rendered, view: EnvoyView)
   const fits = {
     filters: managers.every((manager) => isSame(manager.http_filters, filters)),
     routes: managers.every((manager) => isSame(manager.route_config ?? routes, wantedRoutes)),
-    upstreams: upstreamClusters(view).every((wanted) =>
+    upstreams: upstreamClusters(view, {
+      listeners: [],
+      gates: { authz: [], commit: [] },
+      folder,
+    }).every((wanted) =>
       clusters.some((cluster) => at(cluster, 'name') === wanted.name && isSame(cluster, wanted)),
     ),
   };
@@ -92,6 +103,7 @@ function differences({ listeners, clusters, routes }: Rendered, view: EnvoyView)
 
 /** Through JSON, as it is rendered. A resource in a file of its own also names its type. */
 function isSame(found: Json | undefined, wanted: object): boolean {
-  const plain = (value: object): unknown => JSON.parse(JSON.stringify({ ...value, '@type': undefined }));
+  const plain = (value: object): unknown =>
+    JSON.parse(JSON.stringify({ ...value, '@type': undefined }));
   return isDeepStrictEqual(plain(Object(found) as object), plain(wanted));
 }

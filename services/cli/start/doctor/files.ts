@@ -44,7 +44,7 @@ export function fileChecks(deployment: Deployment): Check[] {
 /** Certificates are left out, being public. */
 export function privateSecrets({ realms, tenants }: Snapshot): string[] {
   const names = [
-    ...realms.flatMap(({ credential }) => [credential?.secret ?? []].flat()),
+    ...realms.flatMap(({ credential, tls }) => [credential?.secret ?? [], tls?.key ?? []].flat()),
     ...[...tenants.values()].flatMap(({ notify }) => notify.map(({ secret }) => secret)),
   ];
   return [...new Set(names)];
@@ -91,7 +91,9 @@ function isOpenToOthers(file: string): boolean {
 async function keyring(deployment: Deployment): Promise<Finding[]> {
   const file = needed(deployment.places.keyring, 'the keyring', 'Set NORNGATE_KEYRING.');
   const own = new Map(new Keyring(file).checks.map((value) => [Number.parseInt(value), value]));
-  const known = await deployment.query((db) => db.selectFrom('keyring_checks').selectAll().execute());
+  const known = await deployment.query((db) =>
+    db.selectFrom('keyring_checks').selectAll().execute(),
+  );
   const other = known.find(({ version, value }) => (own.get(version) ?? value) !== value);
   if (other) throw new Error(`Version ${other.version} in ${file} is not the database's`);
   return orOk(
@@ -109,7 +111,11 @@ async function keyring(deployment: Deployment): Promise<Finding[]> {
 
 async function signingKeyring(deployment: Deployment): Promise<Finding> {
   const { signingKeyring: given, keyring: shared } = deployment.places;
-  const file = needed(given, "Asgard's keyring", 'Set NORNGATE_SIGNING_KEYRING, where Asgard runs.');
+  const file = needed(
+    given,
+    "Asgard's keyring",
+    'Set NORNGATE_SIGNING_KEYRING, where Asgard runs.',
+  );
   const signing = new Keyring(file);
   if (shared && new Keyring(shared).checks.some((value) => signing.checks.includes(value))) {
     return fault(
@@ -123,15 +129,21 @@ async function signingKeyring(deployment: Deployment): Promise<Finding> {
 
 function modes({ places }: Deployment): Finding[] {
   const { stateFolder, keyring, signingKeyring, tlsKey, socket } = places;
-  const paths = [stateFolder, keyring, signingKeyring, tlsKey, socket].flatMap((path) => path ?? []);
-  needed(paths[0], "the services' files", 'Run it beside a service, with its NORNGATE_* variables.');
+  const paths = [stateFolder, keyring, signingKeyring, tlsKey, socket].flatMap(
+    (path) => path ?? [],
+  );
+  needed(
+    paths[0],
+    "the services' files",
+    'Run it beside a service, with its NORNGATE_* variables.',
+  );
   return orOk(
     paths.map(
       (path) =>
         (statSync(path).mode & OTHERS.any) !== 0 &&
         fault(`The mode of ${path} lets other users in.`, `chmod o-rwx ${path}`),
     ),
-    `Closed to other users: ${paths.length} of ${paths.length} files and folders with keys.`,
+    'The keyrings and private keys that are known here are closed to other users.',
   );
 }
 

@@ -27,7 +27,10 @@ export const unchecked = (detail: string, mend: string): Finding => ({
   mend,
 });
 
-export function orOk(findings: readonly (Finding | false | undefined)[], detail: string): Finding[] {
+export function orOk(
+  findings: readonly (Finding | false | undefined)[],
+  detail: string,
+): Finding[] {
   const found = findings.filter((finding): finding is Finding => Boolean(finding));
   return found.length > 0 ? found : [ok(detail)];
 }

@@ -27,7 +27,12 @@ const MOVE_IT = 'Run the agent as another user, or in a container without these 
 export function isolationCheck({ places }: Deployment): Check {
   const run = (): Finding[] => [
     ...(places.stateFolder
-      ? [warning(`An agent that runs as this stack's user can read ${places.stateFolder}.`, MOVE_IT)]
+      ? [
+          warning(
+            `An agent that runs as this stack's user can read ${places.stateFolder}.`,
+            MOVE_IT,
+          ),
+        ]
       : []),
     unchecked("Whether agents can reach an upstream, Postgres or the gate's files.", TRY_IT),
   ];
@@ -79,7 +84,10 @@ async function tryToReach(
   }
 }
 
-async function tryToOpen(deployment: Deployment, stateDir = defaultStateFolder()): Promise<Finding[]> {
+async function tryToOpen(
+  deployment: Deployment,
+  stateDir = defaultStateFolder(),
+): Promise<Finding[]> {
   const { secrets, keyring, signingKeyring, tlsKey, socket, config } = deployment.places;
   const names = privateSecrets(await deployment.snapshot());
   const toRead = [

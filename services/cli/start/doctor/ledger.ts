@@ -30,10 +30,15 @@ export function ledgerChecks(deployment: Deployment): Check[] {
 
 /** Under traffic the inbox is seldom empty, so what counts is whether its batches leave. */
 async function backlog(db: Sql, waitMs: number): Promise<Finding[]> {
-  const batches = await db.selectFrom('inbox').select(db.fn.max('id').as('last')).executeTakeFirst();
+  const batches = await db
+    .selectFrom('inbox')
+    .select(db.fn.max('id').as('last'))
+    .executeTakeFirst();
   const count = async (table: 'inbox' | 'set_aside', upTo?: string): Promise<number> => {
     const { rows } = await sql<{ count: string | null }>`
-      select sum(entries) as count from ${sql.table(table)} where id <= coalesce(${upTo}, id)`.execute(db);
+      select sum(entries) as count from ${sql.table(table)} where id <= coalesce(${upTo}, id)`.execute(
+      db,
+    );
     return Number(rows[0]?.count);
   };
   let waiting = 0;
@@ -82,7 +87,10 @@ async function verify(deployment: Deployment): Promise<Finding> {
   const note = await deployment.ask<string>('/v1/checkpoint');
   const size = Number(note.split('\n')[1]);
   if (size > MAX_RECORDS_VERIFIED)
-    return unchecked(`${size} records are too many to verify here.`, 'Run "norngate audit verify".');
+    return unchecked(
+      `${size} records are too many to verify here.`,
+      'Run "norngate audit verify".',
+    );
   const { keys } = await deployment.ask<{ keys: PublicKey[] }>('/v1/keys');
   const verifier = new ExportVerifier(keys);
   for await (const lines of linesOf(exportText(deployment.client, note)))
@@ -108,7 +116,9 @@ async function unknownOutcomes(deployment: Deployment): Promise<Finding> {
 }
 
 async function closedSandboxes(deployment: Deployment): Promise<Finding[]> {
-  const rows = await deployment.query((db) => db.selectFrom('closed_sandboxes').select('id').execute());
+  const rows = await deployment.query((db) =>
+    db.selectFrom('closed_sandboxes').select('id').execute(),
+  );
   const closed = new Set(rows.map(({ id }) => id));
   return orOk(
     (await deployment.snapshot()).realms.flatMap((realm) =>

@@ -1,9 +1,12 @@
 // The upstreams and the issuers. An upstream gets a handshake, and never a request.
+import type { ConnectionOptions } from 'node:tls';
 import { issuerId, type Issuer } from '../../../core/config/directory.ts';
+import { readPem } from '../../../core/config/secrets.ts';
 import type { Realm } from '../../../core/config/snapshot.ts';
 import { IssuerKeys } from '../../../core/identity/issuer-keys.ts';
 import { expiry, handshake, isLoopback, peek } from './connect.ts';
 import type { Deployment } from './deployment.ts';
+import { secretsFolder } from './files.ts';
 import { causeOf, orOk, unchecked, warning, type Check, type Finding } from './finding.ts';
 
 export async function remoteChecks(deployment: Deployment): Promise<Check[]> {
@@ -34,8 +37,8 @@ export function originsOf(realm: Realm): string[] {
   return [...new Set([realm.upstream, ...others])];
 }
 
-async function upstream(_deployment: Deployment, realm: Realm, url: URL): Promise<Finding[]> {
-  const certificate = await handshake(url, {}).catch((error: unknown) => {
+async function upstream(deployment: Deployment, realm: Realm, url: URL): Promise<Finding[]> {
+  const certificate = await handshake(url, tlsOf(deployment, realm)).catch((error: unknown) => {
     throw new Error(`${url.origin}: ${causeOf(error)}`);
   });
   return orOk(
@@ -51,6 +54,17 @@ async function upstream(_deployment: Deployment, realm: Realm, url: URL): Promis
     ],
     `${url.origin} takes connections${certificate ? ', and its certificate is trusted' : ''}.`,
   );
+}
+
+function tlsOf(deployment: Deployment, { tls }: Realm): ConnectionOptions {
+  const pem = (name: string | undefined): string | undefined =>
+    name && readPem(secretsFolder(deployment), name);
+  return {
+    ca: pem(tls?.ca),
+    cert: pem(tls?.cert),
+    key: pem(tls?.key),
+    servername: tls?.serverName,
+  };
 }
 
 export function discoveryUrl(issuerUrl: string): URL {

@@ -83,7 +83,9 @@ async function refusesStrangers(deployment: Deployment): Promise<Finding[]> {
   const realms = (await deployment.snapshot().catch(() => undefined))?.realms ?? [];
   const hosts = [url.host, ...realms.flatMap((realm) => realm.hosts)];
   const answers = await Promise.all(
-    hosts.slice(0, MAX_HOSTS_TRIED).map(async (host) => ({ host, ...(await knock(deployment, host)) })),
+    hosts
+      .slice(0, MAX_HOSTS_TRIED)
+      .map(async (host) => ({ host, ...(await knock(deployment, host)) })),
   );
   const odd = answers.find(({ statusCode, requestId }) => statusCode !== 401 || !requestId);
   if (odd?.requestId && odd.statusCode === 503) {
@@ -102,7 +104,10 @@ async function refusesStrangers(deployment: Deployment): Promise<Finding[]> {
         warning("Plain HTTP shows agents' keys to the network.", 'Render Envoy with --tls-cert.'),
       expiry(answers[0]?.certificate, url.origin),
       hosts.length > MAX_HOSTS_TRIED &&
-        unchecked(`Only ${MAX_HOSTS_TRIED} hosts were tried, and refuse strangers.`, 'Give --envoy.'),
+        unchecked(
+          `Only ${MAX_HOSTS_TRIED} hosts were tried, and refuse strangers.`,
+          'Give --envoy.',
+        ),
     ],
     `${url.origin} refuses a stranger on every known host.`,
   );

@@ -73,7 +73,7 @@ function isTaken(path: string): boolean {
 
 function hostsOf(given: readonly string[]): string[] {
   const hosts = [...new Set(given.flatMap((text) => text.split(',')).map(plainHost))];
-  const [issue] = realm.shape.hosts.safeParse(hosts).error?.issues ?? [];
+  const [issue] = realm.in.shape.hosts.safeParse(hosts).error?.issues ?? [];
   if (issue) throw new UsageError(`--host: ${issue.message}.`);
   return hosts;
 }

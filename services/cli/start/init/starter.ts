@@ -1,11 +1,13 @@
 // The texts of the starter files. Every value from outside goes through the YAML library.
-import { Document, isCollection, isPair, visit } from 'yaml';
+import { Document, visit } from 'yaml';
 import { WRITE_METHODS } from '../../../core/config/realm-schema.ts';
 import { READ_METHODS } from '../../../core/request/intent.ts';
 import type { Api } from './api.ts';
 import { CA_SECRET, SCHEMA_FILE, TOKEN_SECRET } from './names.ts';
 
 export const DEFAULT_UPSTREAM = 'http://127.0.0.1:9000';
+/** A short map or list goes on one line. */
+const MAX_FLOW_LENGTH = 60;
 
 export interface Choices {
   readonly hosts: readonly string[];
@@ -14,7 +16,10 @@ export interface Choices {
 }
 
 export function configText(api: Api, { hosts, hasPrivateCa, keyHashes }: Choices): string {
-  const credential = yaml({ credential: { ...(api.credential ?? { prefix: 'Bearer ' }), secret: TOKEN_SECRET } }, 2);
+  const credential = yaml(
+    { credential: { ...(api.credential ?? { prefix: 'Bearer ' }), secret: TOKEN_SECRET } },
+    2,
+  );
   const realm = [
     '  # A request comes here by its Host.',
     yaml({ hosts, upstream: api.upstream ?? DEFAULT_UPSTREAM }, 2),
@@ -34,7 +39,7 @@ spec:`;
   return `${head('GateConfig', 'default')}
   ingress:
     allowlist: [127.0.0.0/8, '::1'] # add the networks that your agents call from
-    rateLimit: { unit: principal, tokens: 100, refillPerSecond: 10 }
+    rateLimit: { unit: principal, tokens: 1000, refillPerSecond: 100 }
 ---
 ${head('Tenant', 'default')}
   approvalBudget: { units: 100, per: 24h } # how often people may be asked
@@ -91,7 +96,8 @@ export function casesText({ samples }: Api): string {
     if (!path) return [];
     const request = { principal: 'agent', method, path, body: hasBody ? {} : undefined };
     if (method === 'GET') return [{ name: 'the agent reads', ...request, expect: 'allow' }];
-    if (fitting) return [{ name: `a ${method} waits for a person`, ...request, expect: 'approval' }];
+    if (fitting)
+      return [{ name: `a ${method} waits for a person`, ...request, expect: 'approval' }];
     const name = `a ${method} must fit its schema`;
     return [{ name, ...request, expect: 'deny', reason: 'schema-violation' }];
   });
@@ -107,7 +113,6 @@ export function casesText({ samples }: Api): string {
   return `# Run these with: norngate policy test norngate.yaml\n${yaml({ cases }, 0)}\n`;
 }
 
-/** A collection goes on one line if it holds no map, unless it is an entry of a list of maps. */
 function yaml(value: object, indent: number): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
@@ -117,16 +122,13 @@ function yaml(value: object, indent: number): string {
         node.type = 'QUOTE_DOUBLE';
     },
     Collection(key, node) {
-      const isFlat = node.items.every((item) => {
-        const child = isPair(item) ? item.value : item;
-        return !isCollection(child) || !child.items.some((each) => isPair(each) || isCollection(each));
-      });
-      node.flow = key === 'value' && isFlat;
+      node.flow = key === 'value' && JSON.stringify(node).length <= MAX_FLOW_LENGTH;
     },
   });
-  return document
-    .toString({ lineWidth: 100 - indent, flowCollectionPadding: false, singleQuote: true })
+  const text = document.toString({ lineWidth: 0, singleQuote: true, doubleQuotedAsJSON: true });
+  return text
     .trimEnd()
-    .replaceAll(/^(?=.)/g, ' '.repeat(indent))
-    .replaceAll(/\n(?!\n)/g, `\n${' '.repeat(indent)}`);
+    .split('\n')
+    .map((line) => ' '.repeat(indent) + line)
+    .join('\n');
 }

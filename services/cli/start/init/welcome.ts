@@ -2,13 +2,7 @@
 import { join } from 'node:path';
 import { oneLine, printable, say, styled, table } from '../../terminal.ts';
 import type { Api } from './api.ts';
-import {
-  CASES_FILE,
-  CONFIG_FILE,
-  LEFT_OUT_FILE,
-  SCHEMA_FILE,
-  TOKEN_SECRET,
-} from './names.ts';
+import { CASES_FILE, CONFIG_FILE, LEFT_OUT_FILE, SCHEMA_FILE, TOKEN_SECRET } from './names.ts';
 import { DEFAULT_UPSTREAM } from './starter.ts';
 
 const MAX_REASONS_SHOWN = 20;

@@ -5,7 +5,10 @@ import { objectOf, type ApiDocument } from './document.ts';
 import { FORM, type Operation } from './operations.ts';
 import { convertSchema } from './schema.ts';
 
-const READABLE = new RegExp(`^(application/(([\\w.+-]+\\+)?(json|yaml)|\\*)|${FORM}|\\*/\\*) *(;|$)`, 'i');
+const READABLE = new RegExp(
+  `^(application/(([\\w.+-]+\\+)?(json|yaml)|\\*)|${FORM}|\\*/\\*) *(;|$)`,
+  'i',
+);
 
 /** Nothing, if a schema would refuse one of the writes altogether. */
 export function schemaOfWrites(
@@ -44,7 +47,8 @@ export function schemaOfWrites(
       if (!choices.some(isCovered)) choices.push(schema);
     }
   }
-  if (choices.length === 1) return Object.keys(choices[0] ?? {}).length > 0 ? choices[0] : undefined;
+  if (choices.length === 1)
+    return Object.keys(choices[0] ?? {}).length > 0 ? choices[0] : undefined;
   document.at(first.path)('Its writes differ, so a body passes if it fits any of them');
   return { anyOf: choices };
 }

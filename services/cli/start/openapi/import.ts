@@ -41,9 +41,13 @@ export function importApi(file: string, upstream?: URL, only?: readonly string[]
 function resourceOf(document: ApiDocument, route: Route, maxParts: number): Resource {
   const { type, path, params, operations } = route;
   const query = [...new Set(operations.flatMap((operation) => operation.query))];
-  const streams = operations.some(
+  const streamed = operations.find(
     ({ isRead, answerTypes }) => isRead && answerTypes.some((each) => STREAMED.test(each)),
   );
+  // A write would get as long as a stream does, and keep its resource meanwhile.
+  const streams = streamed && operations.every(({ isRead }) => isRead);
+  if (streamed && !streams)
+    document.at(streamed.path)('A stream ends after routeTimeout, unless you set "stream" here');
   return {
     type,
     path,
@@ -58,7 +62,9 @@ function samplesOf({ type, operations }: Route, { schema }: Resource, basePath: 
   return operations.map(({ method, path }) => ({
     type,
     method,
-    path: encodeURI((basePath + path.replace(/^\/?/, '/')).toWellFormed().replaceAll(/\{[^{}]+\}/g, '1')),
+    path: encodeURI(
+      (basePath + path.replace(/^\/?/, '/')).toWellFormed().replaceAll(/\{[^{}]+\}/g, '1'),
+    ),
     fitsEmptyBody: () => !schema || compileJsonSchema(schema).validate({}),
   }));
 }

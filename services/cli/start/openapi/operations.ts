@@ -49,7 +49,10 @@ export function operationsOf(
       if (!operation) return [];
       const server = firstUrl(operation.servers ?? item.servers);
       if (server && server !== firstUrl(servers))
-        return leave(note, 'This operation has a server of its own, so it needs a realm of its own');
+        return leave(
+          note,
+          'This operation has a server of its own, so it needs a realm of its own',
+        );
 
       const isRead = READ_METHODS.includes(method);
       const parameters = parametersOf(document, [item.parameters, operation.parameters], note);
@@ -137,7 +140,9 @@ function swaggerBody({ root }: ApiDocument, { operation, parameters }: Declared)
 
   const fields = parameters.filter((parameter) => parameter.in === 'formData');
   if (fields.length === 0) return undefined;
-  const required = fields.filter((field) => field.required === true).map(({ name }) => textOf(name));
+  const required = fields
+    .filter((field) => field.required === true)
+    .map(({ name }) => textOf(name));
   const properties = Object.fromEntries(fields.map((field) => [textOf(field.name), field]));
   return {
     isRequired: required.length > 0,

@@ -54,7 +54,8 @@ export function routesOf(
     } else {
       members.push(member);
       const { path } = members[0].operation;
-      if (path !== operation.path) note(`This path has the shape of ${path}, and shares its resource`);
+      if (path !== operation.path)
+        note(`This path has the shape of ${path}, and shares its resource`);
     }
   }
   const types = new Set<string>();
