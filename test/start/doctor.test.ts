@@ -207,6 +207,8 @@ test("from an agent's place, whatever is within reach is a fault", async () => {
 });
 
 test('an edited ledger, a restore, an open secret and a standby that lags', async () => {
+  // A standby needs as many as its primary, which has them from its command line.
+  await stack.sql('alter system set max_connections = 200');
   const standby = await startCluster({ standbyOf: { url: stack.info().databaseUrl } });
   const lab = loadConfig(config).realmsByHost.get('lab');
   const [resource] = lab.resources;

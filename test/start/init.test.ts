@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { parseAllDocuments, stringify } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { hashOf } from '../support/config.ts';
 import { norngate, start, tempFolder } from '../support/processes.ts';
 import { startUpstream } from '../support/upstream.ts';
@@ -26,7 +26,7 @@ async function expectVerdicts({ cwd }, rows) {
       ? { expect: expected }
       : { expect: 'deny', reason: expected }),
   }));
-  writeFileSync(join(cwd, 'more.test.yaml'), stringify({ cases }));
+  writeFileSync(join(cwd, 'more.test.yaml'), JSON.stringify({ cases }));
   const { status, stdout, stderr } = await norngate(['policy', 'test', 'norngate.yaml'], { cwd });
   expect(stdout + stderr).toContain(' 0 failed.\nEvery rule was reached.');
   expect(status).toBe(0);
@@ -178,7 +178,6 @@ test('a wrong call names its cause, and writes nothing', async () => {
       expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining(cause) });
       expect(stderr).not.toContain('hunter2');
       expect(Object.fromEntries(readdirSync(cwd).map((name) => [name, read(name)]))).toEqual(files);
-      expect(existsSync(join(cwd, 'secrets'))).toBe(false);
     }),
   );
 });

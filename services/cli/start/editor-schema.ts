@@ -28,7 +28,9 @@ export function editorSchemaText(): string {
     type: ['object', 'null'],
     allOf: kinds,
   };
-  return `${JSON.stringify(schema, null, 2)}\n`;
+  // Zod refers only to what is recursive, and that is "any JSON".
+  const inline = (key: string, value: unknown): unknown => (key === '$ref' ? undefined : value);
+  return `${JSON.stringify(schema, inline, 2)}\n`;
 }
 
 function convert(schema: z.ZodType): JsonSchema {
@@ -48,8 +50,6 @@ function widen({ _zod: { def } }: z.core.$ZodTypes, schema: JsonSchema): void {
     for (const key of Object.keys(schema)) delete schema[key];
     Object.assign(schema, other);
   };
-  // The only recursive value is "any JSON".
-  if (schema.$ref) return replace({});
   if (def.type === 'pipe' && def.in._zod.def.type === 'transform') {
     if (schema.type === 'array') replace({ anyOf: [schema.items as JsonSchema, { ...schema }] });
     if (schema.type === 'string') Object.assign(schema, { type: ['string', 'number', 'boolean'] });

@@ -1,9 +1,9 @@
 // The upstreams and the issuers. An upstream gets a handshake, and never a request.
-import type { ConnectionOptions } from 'node:tls';
 import { issuerId, type Issuer } from '../../../core/config/directory.ts';
-import { readPem } from '../../../core/config/secrets.ts';
+import { Secrets } from '../../../core/config/secrets.ts';
 import type { Realm } from '../../../core/config/snapshot.ts';
 import { IssuerKeys } from '../../../core/identity/issuer-keys.ts';
+import { tlsOf } from '../../../core/upstream/outgoing.ts';
 import { expiry, handshake, isLoopback, peek } from './connect.ts';
 import type { Deployment } from './deployment.ts';
 import { secretsFolder } from './files.ts';
@@ -38,7 +38,8 @@ export function originsOf(realm: Realm): string[] {
 }
 
 async function upstream(deployment: Deployment, realm: Realm, url: URL): Promise<Finding[]> {
-  const certificate = await handshake(url, tlsOf(deployment, realm)).catch((error: unknown) => {
+  const tls = realm.tls && tlsOf(realm, new Secrets(secretsFolder(deployment)), url.origin);
+  const certificate = await handshake(url, tls ?? {}).catch((error: unknown) => {
     throw new Error(`${url.origin}: ${causeOf(error)}`);
   });
   return orOk(
@@ -54,17 +55,6 @@ async function upstream(deployment: Deployment, realm: Realm, url: URL): Promise
     ],
     `${url.origin} takes connections${certificate ? ', and its certificate is trusted' : ''}.`,
   );
-}
-
-function tlsOf(deployment: Deployment, { tls }: Realm): ConnectionOptions {
-  const pem = (name: string | undefined): string | undefined =>
-    name && readPem(secretsFolder(deployment), name);
-  return {
-    ca: pem(tls?.ca),
-    cert: pem(tls?.cert),
-    key: pem(tls?.key),
-    servername: tls?.serverName,
-  };
 }
 
 export function discoveryUrl(issuerUrl: string): URL {

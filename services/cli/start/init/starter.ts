@@ -8,6 +8,8 @@ import { CA_SECRET, SCHEMA_FILE, TOKEN_SECRET } from './names.ts';
 export const DEFAULT_UPSTREAM = 'http://127.0.0.1:9000';
 /** A short map or list goes on one line. */
 const MAX_FLOW_LENGTH = 60;
+/** The library leaves these as they are, and they would hide or turn text in an editor. */
+const UNSEEN = /[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 export interface Choices {
   readonly hosts: readonly string[];
@@ -117,7 +119,7 @@ function yaml(value: object, indent: number): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_key, node) {
-      // The loader would take "<<" for a merge, and the others for the end of a line.
+      // A bare "<<" is a merge, and only double quotes take escapes.
       if (typeof node.value === 'string' && /^<<$|[^ -~]/.test(node.value))
         node.type = 'QUOTE_DOUBLE';
     },
@@ -125,10 +127,10 @@ function yaml(value: object, indent: number): string {
       node.flow = key === 'value' && JSON.stringify(node).length <= MAX_FLOW_LENGTH;
     },
   });
-  const text = document.toString({ lineWidth: 0, singleQuote: true, doubleQuotedAsJSON: true });
-  return text
+  const style = { singleQuote: true, doubleQuotedAsJSON: true, flowCollectionPadding: false };
+  return document
+    .toString({ ...style, lineWidth: 0 })
     .trimEnd()
-    .split('\n')
-    .map((line) => ' '.repeat(indent) + line)
-    .join('\n');
+    .replaceAll(UNSEEN, (char) => `\\U${char.codePointAt(0)?.toString(16).padStart(8, '0')}`)
+    .replaceAll(/^/gm, ' '.repeat(indent));
 }
