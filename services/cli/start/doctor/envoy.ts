@@ -92,7 +92,9 @@ function differences({ listeners, clusters, routes, folder }: Rendered, view: En
     routes: managers.every((manager) => isSame(manager.route_config ?? routes, wantedRoutes)),
     upstreams: upstreamClusters(view, {
       listeners: [],
-      gates: { authz: [], commit: [] }, secrets: "", publicCa: "",
+      gates: { authz: [], commit: [] },
+      secrets: '',
+      publicCa: '',
       folder,
     }).every((wanted) =>
       clusters.some((cluster) => at(cluster, 'name') === wanted.name && isSame(cluster, wanted)),
