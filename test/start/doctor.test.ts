@@ -17,7 +17,7 @@ import { listen, startUpstream } from '../support/upstream.ts';
 import { until } from '../support/wait.ts';
 
 const NOBODY = 'http://127.0.0.1:1';
-let stack, upstream, folder, config, agent, approver;
+let stack, upstream, folder, config, agent, approver, standby;
 
 const realm = (name, upstream, more) =>
   document('Realm', name, { hosts: [name], upstream, resources: [], ...more });
@@ -33,7 +33,22 @@ beforeAll(async () => {
   const rehearsed = realm('lab', upstream.url, { resources: [{ type: 'x', path: '/x', sandbox }] });
   appendFileSync(config, `---\n${toYaml([rehearsed, issuerAt((await startIssuer()).url)])}`);
   stack = await up(['--config', config]);
+
+  // A standby has its primary's password, and needs as many connections.
+  const url = stack.info().databaseUrl;
+  process.env.PGPASSWORD = new URL(url).password;
+  await stack.sql('alter system set max_connections = 200');
+  standby = await startCluster({ standbyOf: { url } });
+  await commitOn('standby');
+  await until(async () => (await stack.sql("select from pg_stat_replication where sync_state = 'sync'")).length);
 });
+
+async function commitOn(names) {
+  const setting = 'synchronous_standby_names';
+  await stack.sql(`alter system set ${setting} = '${names}'`);
+  await stack.sql('select pg_reload_conf()');
+  await until(async () => (await stack.sql(`show ${setting}`))[0][setting] === names);
+}
 
 /** Gives what is not ok as lines of "status check: detail". */
 async function doctor(args, env) {
@@ -197,19 +212,17 @@ test("from an agent's place, whatever is within reach is a fault", async () => {
     1,
     `fault agent-upstream: The agent can connect to ${upstream.url}`,
     /^fault agent-database/m,
-    /^fault agent-files: .* read .*keyring[^]*api-token[^]*write to .*norngate.yaml/m,
+    /^fault agent-files: .* read .*keyring[^]*api-token/m,
   );
   const files = tempFolder({ 'norngate.yaml': toYaml([realm('far', NOBODY)]) });
   const { lines } = await doctor(['--as-agent', '--config', files, '--gateway', stack.gateway], {
     NORNGATE_DATABASE_URL: 'postgres://127.0.0.1:1',
   });
-  expect(lines).toEqual([`fault agent-files: The agent can write to ${files}.`]);
+  expect(lines).toEqual([`warning agent-files: The agent can change ${files}.`]);
 });
 
 test('an edited ledger, a restore, an open secret and a standby that lags', async () => {
-  // A standby needs as many as its primary, which has them from its command line.
-  await stack.sql('alter system set max_connections = 200');
-  const standby = await startCluster({ standbyOf: { url: stack.info().databaseUrl } });
+  await commitOn('');
   const lab = loadConfig(config).realmsByHost.get('lab');
   const [resource] = lab.resources;
   await stack.sql(`
@@ -222,10 +235,6 @@ test('an edited ledger, a restore, an open secret and a standby that lags', asyn
   // Envoy notices only a file that is moved into place.
   const routes = join(stack.state, 'envoy/routes.json');
   writeFileSync(routes, readFileSync(routes, 'utf8').replace('"version_info":"', '$&new'));
-  await until(
-    async () =>
-      (await stack.sql("select from pg_stat_replication where state = 'streaming'")).length,
-  );
   expectFound(
     await local('--config', config),
     1,
@@ -239,7 +248,6 @@ test('an edited ledger, a restore, an open secret and a standby that lags', asyn
     /^warning outcomes: .*out_\w+/m,
     /^fault sandboxes: Writes to x /m,
   );
-  await standby.crash();
 });
 
 test('a frozen Asgard and a lost standby are found within the limit', async () => {
@@ -247,8 +255,8 @@ test('a frozen Asgard and a lost standby are found within the limit', async () =
   process.kill(pids.asgard[0], 'SIGSTOP');
   try {
     await stack.read('/v1/pets', { as: agent });
-    await stack.sql("alter system set synchronous_standby_names = 'standby'");
-    await stack.sql('select pg_reload_conf()');
+    await standby.crash();
+    await commitOn('standby');
     expectFound(
       await local('--timeout', '2'),
       1,
@@ -258,8 +266,7 @@ test('a frozen Asgard and a lost standby are found within the limit', async () =
       /^unchecked ledger/m,
     );
   } finally {
-    await stack.sql('alter system reset all');
-    await stack.sql('select pg_reload_conf()');
+    await commitOn('');
     process.kill(pids.asgard[0], 'SIGCONT');
   }
 });

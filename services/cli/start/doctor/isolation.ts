@@ -78,6 +78,8 @@ async function tryToReach(
       "Let the agent's firewall or NetworkPolicy pass only the gateway.",
     );
   } catch (error) {
+    if ((error as NodeJS.ErrnoException).syscall === 'getaddrinfo')
+      return unchecked(`The name of ${name} does not resolve here.`, 'Name it by its IP address.');
     return ok(`${name} is out of reach, if it is running: ${causeOf(error)}`);
   } finally {
     socket.destroy();
@@ -95,18 +97,17 @@ async function tryToOpen(
     ...[keyring, signingKeyring, tlsKey].flatMap((path) => path ?? []),
     ...(secrets ? names.map((name) => join(secrets, name)) : []),
   ];
-  // Whoever can call a gate as Envoy, or change the files that are applied, needs no secret.
-  const toWrite = [socket, config].flatMap((path) => path ?? []);
-  const tries = [
-    ...[...new Set(toRead)].map((path) => ({ path, verb: 'read', mode: constants.R_OK })),
-    ...toWrite.map((path) => ({ path, verb: 'write to', mode: constants.W_OK })),
-  ];
+  const open = [...new Set(toRead)].filter((path) => mayAccess(path, constants.R_OK));
+  const mayWrite = (path: string | undefined): boolean =>
+    path !== undefined && mayAccess(path, constants.W_OK);
   return orOk(
-    tries.map(
-      ({ path, verb, mode }) =>
-        mayAccess(path, mode) && fault(`The agent can ${verb} ${path}.`, MOVE_IT),
-    ),
-    `These are absent or closed to the agent: ${tries.map(({ path }) => path).join(', ')}.`,
+    [
+      ...open.map((path) => fault(`The agent can read ${path}.`, MOVE_IT)),
+      mayWrite(socket) && fault(`The agent can call a gate at ${socket}, as anyone.`, MOVE_IT),
+      mayWrite(config) &&
+        warning(`The agent can change ${config}.`, `Unless that is a copy: ${MOVE_IT}`),
+    ],
+    `These are absent or closed to the agent: ${[...toRead, socket ?? []].flat().join(', ')}.`,
   );
 }
 
