@@ -32,7 +32,7 @@ async function gate({ url, token }, document, ...args) {
   return {
     ask,
     read: (path) => stack.read(path, { as: agent }),
-    async approved(...request) {
+    approved: async (...request) => {
       const held = await ask(...request);
       expect([held.status, held.text]).toEqual([408, expect.stringContaining('approvalId')]);
       await stack.decide(held.json.approvalId, 'approve', approver);

@@ -40,7 +40,10 @@ beforeAll(async () => {
   await stack.sql('alter system set max_connections = 200');
   standby = await startCluster({ standbyOf: { url } });
   await commitOn('standby');
-  await until(async () => (await stack.sql("select from pg_stat_replication where sync_state = 'sync'")).length);
+  await until(
+    async () =>
+      (await stack.sql("select from pg_stat_replication where sync_state = 'sync'")).length,
+  );
 });
 
 async function commitOn(names) {

@@ -21,7 +21,10 @@ async function init(args = [], files = {}) {
 async function expectVerdicts({ cwd }, rows) {
   const cases = rows.map(([method, path, body, expected, headers]) => ({
     principal: 'agent',
-    ...{ method, path, body, headers },
+    method,
+    path,
+    body,
+    headers,
     ...(/^(allow|approval)$/.test(expected)
       ? { expect: expected }
       : { expect: 'deny', reason: expected }),
