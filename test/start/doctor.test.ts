@@ -225,6 +225,7 @@ test("from an agent's place, whatever is within reach is a fault", async () => {
 });
 
 test('an edited ledger, a restore, an open secret and a standby that lags', async () => {
+  await stack.sql('alter system set full_page_writes = off');
   await commitOn('');
   const lab = loadConfig(config).realmsByHost.get('lab');
   const [resource] = lab.resources;
@@ -243,6 +244,7 @@ test('an edited ledger, a restore, an open secret and a standby that lags', asyn
     1,
     /^fault secrets: Other users can open/m,
     /^fault failover: No commit waits for standby/m,
+    /^warning database: .*full_page_writes/m,
     /^fault append-only: .*ledger_segments/m,
     /^fault envoy: The running Envoy has not loaded/m,
     /^warning backlog: .*set aside.*: 3/m,
@@ -258,6 +260,7 @@ test('a frozen Asgard and a lost standby are found within the limit', async () =
   process.kill(pids.asgard[0], 'SIGSTOP');
   try {
     await stack.read('/v1/pets', { as: agent });
+    await stack.sql("update ledger_check set is_rolled_back = false, epoch = 'earlier'");
     await standby.crash();
     await commitOn('standby');
     expectFound(
@@ -266,6 +269,7 @@ test('a frozen Asgard and a lost standby are found within the limit', async () =
       /^fault asgard: No answer within 2 s/m,
       /^fault backlog: Records that have waited/m,
       /^fault failover: .* and 0 are in step/m,
+      /^fault restore: Writes wait/m,
       /^unchecked ledger/m,
     );
   } finally {

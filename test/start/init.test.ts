@@ -97,6 +97,7 @@ test('from OpenAPI 3 it takes what a resource can say, and lists the rest', asyn
     ['api_key is a credential', 'POST /pets'],
     ['"pattern"', 'POST /pets'],
     ['"maximum"', 'POST /pets'],
+    ['"type"', 'POST /pets'],
     ['holds itself', 'POST /pets'],
     ['only JSON, form and YAML', 'POST /pets'],
     ['way to sign in', 'inQuery'],

@@ -59,5 +59,6 @@ components:
         kind: { type: string, enum: [cat, 'no', "two\n---\nlines"], nullable: true }
         parent: { $ref: '#/components/schemas/Pet' }
         owner: { $ref: 'people.yaml#/Owner' }
+        born: { type: Date }
         '<<': { type: boolean }
         __proto__: { type: boolean }

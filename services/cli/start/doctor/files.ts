@@ -74,7 +74,7 @@ async function secrets(deployment: Deployment): Promise<Finding[]> {
         ),
       ),
     ],
-    `${folder} holds every secret that the configuration names, closed to other users.`,
+    `Every secret that the configuration names is in ${folder}, closed to other users.`,
   );
 }
 

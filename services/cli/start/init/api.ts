@@ -38,7 +38,7 @@ export function undescribedApi(upstream: URL | undefined): Api {
     samples: ['GET', 'POST', 'DELETE'].map((method) => ({
       type,
       method,
-      path: `${base}/things/1`,
+      path: encodeURI(`${base}/things/1`),
       fitsEmptyBody: () => true,
     })),
   };

@@ -56,7 +56,7 @@ class Conversion {
     const { $ref, ...beside } = objectOf(given);
     // Of two keywords with one name, either alone is wider than both.
     const source = { ...beside, ...target };
-    const schema = { ...typeOf(source, textOf($ref)), ...this.#values(source) };
+    const schema = { ...typeOf(source, textOf($ref), this.#note), ...this.#values(source) };
     const inner = (child: Json | undefined): Schema =>
       this.convert(child, depth - 1, [...around, target]);
     if (around.includes(target))
@@ -131,14 +131,17 @@ function parts(source: JsonObject, inner: (child: Json | undefined) => Schema): 
   return schema;
 }
 
-function typeOf({ type, format }: JsonObject, reference: string): Schema {
+function typeOf({ type, format }: JsonObject, reference: string, note: Note): Schema {
   // Kubernetes declares both as text, and takes numbers too.
   if (format === 'int-or-string' || reference.endsWith('.api.resource.Quantity'))
     return { type: ['string', 'number'] };
-  // YAML reads a bare null as the value, not the name.
-  const names = [type].flat().map((name) => (name === null ? 'null' : textOf(name)));
-  if (names.length === 0 || !names.every((name) => TYPES.includes(name))) return {};
-  return { type: isJsonArray(type) ? [...new Set(names)] : names.join() };
+  if (type === undefined) return {};
+  // In a list, YAML reads a bare null as the value, not the name.
+  const names = isJsonArray(type) ? type.map((name) => textOf(name ?? 'null')) : [textOf(type)];
+  if (names.length > 0 && names.every((name) => TYPES.includes(name)))
+    return { type: isJsonArray(type) ? [...new Set(names)] : names.join() };
+  note('The gate cannot use this schema\'s "type"');
+  return {};
 }
 
 function orNull(schema: Schema): Schema {

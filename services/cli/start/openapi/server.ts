@@ -1,4 +1,5 @@
 // Where the API is, and how it takes its credential.
+import { unescape } from 'node:querystring';
 import type { Json, JsonObject } from '../../../core/json/json.ts';
 import { isReservedHeader, ORDINARY_HEADERS } from '../../../core/request/headers.ts';
 import { itemsOf, objectOf, textOf, type ApiDocument, type Note } from './document.ts';
@@ -46,8 +47,9 @@ function parseServer(text: string, note: Note): Server {
   return { origin: url.hostname === NO_HOST ? undefined : url.origin, basePath: basePathOf(url) };
 }
 
+/** Decoded, as a resource's path is. */
 export function basePathOf({ pathname }: URL): string {
-  return pathname.replace(/\/+$/, '');
+  return unescape(pathname).replace(/\/+$/, '');
 }
 
 export function securitySchemes(document: ApiDocument): [name: string, scheme: JsonObject][] {
