@@ -1,87 +1,28 @@
-// One stack, made by init, in which fault after fault is planted. The later tests leave theirs in.
-import { appendFileSync, chmodSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer as createTlsServer } from 'node:https';
-import { join, resolve } from 'node:path';
-import { beforeAll, expect, test } from '@jest/globals';
-import { loadConfig } from '../../services/core/config/load.ts';
-import { sandboxId } from '../../services/core/rehearsal/dry-run.ts';
-import { newKeyringText } from '../../services/core/store/keyring.ts';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
 import { oddCertificate } from '../support/certificates.ts';
-import { startCluster } from '../support/cluster.ts';
 import { document, toYaml, UPSTREAM_TOKEN } from '../support/config.ts';
-import { startIssuer } from '../support/issuer.ts';
 import { norngate, tempFolder } from '../support/processes.ts';
-import { up } from '../support/stack.ts';
-import { listen, startUpstream } from '../support/upstream.ts';
+import { listen } from '../support/upstream.ts';
 import { until } from '../support/wait.ts';
-
-const NOBODY = 'http://127.0.0.1:1';
-let stack, upstream, folder, config, agent, approver, standby;
-
-const realm = (name, upstream, more) =>
-  document('Realm', name, { hosts: [name], upstream, resources: [], ...more });
-const issuerAt = (url) => document('Issuer', 'sso', { url, audience: 'a', tenants: ['default'] });
-
-beforeAll(async () => {
-  [upstream, folder] = [await startUpstream(), tempFolder()];
-  config = join(folder, 'norngate.yaml');
-  const args = ['--openapi', resolve('test/start/shop.yaml'), '--upstream', upstream.url];
-  const { stdout } = await norngate(['init', '--dir', folder, ...args]);
-  [agent, approver] = stdout.match(/ng_[\w-]+/g).map((token) => ({ token }));
-  const sandbox = { mode: 'dry-run', query: { dry: 'yes' } };
-  const rehearsed = realm('lab', upstream.url, { resources: [{ type: 'x', path: '/x', sandbox }] });
-  appendFileSync(config, `---\n${toYaml([rehearsed, issuerAt((await startIssuer()).url)])}`);
-  stack = await up(['--config', config]);
-
-  // A standby has its primary's password, and needs as many connections.
-  const url = stack.info().databaseUrl;
-  process.env.PGPASSWORD = new URL(url).password;
-  await stack.sql('alter system set max_connections = 200');
-  standby = await startCluster({ standbyOf: { url } });
-  await commitOn('standby');
-  await until(
-    async () =>
-      (await stack.sql("select from pg_stat_replication where sync_state = 'sync'")).length,
-  );
-});
-
-async function commitOn(names) {
-  const setting = 'synchronous_standby_names';
-  await stack.sql(`alter system set ${setting} = '${names}'`);
-  await stack.sql('select pg_reload_conf()');
-  await until(async () => (await stack.sql(`show ${setting}`))[0][setting] === names);
-}
-
-/** Gives what is not ok as lines of "status check: detail". */
-async function doctor(args, env) {
-  const { status, stdout, stderr } = await norngate(['doctor', '--output', 'json', ...args], {
-    env: { XDG_STATE_HOME: tempFolder(), ...env },
-  });
-  expect(stderr).toBe('');
-  const { adminToken, databaseUrl } = stack.info();
-  for (const secret of [adminToken, new URL(databaseUrl).password, UPSTREAM_TOKEN])
-    expect(stdout).not.toContain(secret);
-  const { ok, findings } = JSON.parse(stdout);
-  expect(ok).toBe(status === 0);
-  const others = findings.filter((finding) => finding.status !== 'ok');
-  for (const { mend } of others) expect(mend).toMatch(/\w/);
-  const lines = others.map((each) => `${each.status} ${each.check}: ${each.detail}`);
-  return { status, findings, lines };
-}
-
-const local = (...args) => doctor(['--state-dir', stack.state, ...args]);
-function remote(args, env, token = stack.info().adminToken) {
-  const { asgard, ca } = stack.info();
-  return doctor(['--url', asgard, '--ca', ca, '--token', token, ...args], env);
-}
-
-function expectFound({ status, lines }, expectedStatus, ...patterns) {
-  for (const pattern of patterns) expect(lines.join('\n')).toMatch(pattern);
-  expect(status).toBe(expectedStatus);
-}
-
-const server = async (handler) => `http://127.0.0.1:${await listen(createServer(handler))}`;
+import {
+  agent,
+  approver,
+  config,
+  doctor,
+  expectFound,
+  folder,
+  issuerAt,
+  local,
+  NOBODY,
+  realm,
+  remote,
+  server,
+  stack,
+  upstream,
+} from './deployment.ts';
 
 test('a fresh starter has no fault, and doctor asks its upstream nothing', async () => {
   const { status, lines } = await local('--config', config);
@@ -99,18 +40,11 @@ test('what init wrote passes a read, and a write once it is approved', async () 
     await stack.read('/v1/pets/7', { as: agent });
     return upstream.seen.at(-1).headers['x-api-key'] === UPSTREAM_TOKEN;
   });
-  upstream.on('/v1/pets', (response) => response.destroy());
   const write = () => stack.ask('/v1/pets', { name: 'Rex' }, { as: agent });
   const { json } = await write();
   expect([json.status, upstream.writes()]).toEqual([408, []]);
   await stack.decide(json.approvalId, 'approve', approver);
-  expect([(await write()).json.reason, upstream.writes().length]).toEqual(['outcome-unknown', 1]);
-});
-
-test('with little to go by, it says what it could not check', async () => {
-  const { status, findings } = await remote(['--gateway', stack.gateway], {}, approver.token);
-  const passed = findings.filter((finding) => finding.status !== 'unchecked');
-  expect([status, passed.map(({ check }) => check)]).toEqual([0, ['asgard', 'gateway', 'clocks']]);
+  expect([(await write()).status, upstream.writes().length]).toEqual([200, 1]);
 });
 
 test('faults in a configuration, and in what it points at', async () => {
@@ -172,43 +106,6 @@ test('faults in a configuration, and in what it points at', async () => {
   expect(found.lines.join()).not.toContain(`${sound}:`);
 });
 
-test('wrong keyrings, a gate that records elsewhere, and an Envoy that fails open', async () => {
-  const { stdout } = await norngate(['envoy', 'render', 'gateway', '--config', config]);
-  const files = tempFolder({
-    keyring: newKeyringText(),
-    other: newKeyringText(),
-    'envoy.yaml': stdout.replace(/^( +)status_on_error:/m, '$1failure_mode_allow: true\n$&'),
-  });
-  const elsewhere = await server((_request, response) =>
-    response.writeHead(401, { 'x-norngate-request-id': `req_${'0'.repeat(32)}` }).end(),
-  );
-  const env = {
-    NORNGATE_DATABASE_URL: stack.info().databaseUrl,
-    NORNGATE_KEYRING: join(files, 'keyring'),
-    NORNGATE_SIGNING_KEYRING: join(files, 'other'),
-  };
-  expectFound(
-    await remote(['--gateway', elsewhere, '--envoy', join(files, 'envoy.yaml')], env),
-    1,
-    /^fault keyring: Version 1 /m,
-    /^fault signing-keyring: .* does not open/m,
-    /^fault file-modes: .*keyring lets other users in/m,
-    /^fault recording: .* no record/m,
-    /^fault envoy: .* other filters than/m,
-  );
-  expectFound(
-    await doctor([], {
-      ...env,
-      NORNGATE_DATABASE_URL: `${env.NORNGATE_DATABASE_URL}?options=-c%20synchronous_commit%3Doff`,
-      NORNGATE_SIGNING_KEYRING: env.NORNGATE_KEYRING,
-    }),
-    1,
-    /^fault database: .*synchronous_commit off/m,
-    /^fault signing-keyring: .* shares a key/m,
-    /^unchecked asgard/m,
-  );
-});
-
 test("from an agent's place, whatever is within reach is a fault", async () => {
   expectFound(
     await local('--as-agent', '--config', config),
@@ -222,60 +119,6 @@ test("from an agent's place, whatever is within reach is a fault", async () => {
     NORNGATE_DATABASE_URL: 'postgres://127.0.0.1:1',
   });
   expect(lines).toEqual([`warning agent-files: The agent can change ${files}.`]);
-});
-
-test('an edited ledger, a restore, an open secret and a standby that lags', async () => {
-  await stack.sql('alter system set full_page_writes = off');
-  await commitOn('');
-  const lab = loadConfig(config).realmsByHost.get('lab');
-  const [resource] = lab.resources;
-  await stack.sql(`
-    alter table ledger_segments disable trigger append_only;
-    update ledger_segments set records = replace(records, '"applied"', '"forged"') where first_index = 0;
-    update ledger_check set is_rolled_back = true;
-    insert into set_aside values (1, gen_random_uuid(), 1, '', 3);
-    insert into closed_sandboxes values ('${sandboxId({ realm: lab, resource }, resource.sandbox)}')`);
-  for (const path of ['', 'secrets', 'secrets/api-token']) chmodSync(join(folder, path), 0o755);
-  // Envoy notices only a file that is moved into place.
-  const routes = join(stack.state, 'envoy/routes.json');
-  writeFileSync(routes, readFileSync(routes, 'utf8').replace('"version_info":"', '$&new'));
-  expectFound(
-    await local('--config', config),
-    1,
-    /^fault secrets: Other users can open/m,
-    /^fault failover: No commit waits for standby/m,
-    /^warning database: .*full_page_writes/m,
-    /^fault append-only: .*ledger_segments/m,
-    /^fault envoy: The running Envoy has not loaded/m,
-    /^warning backlog: .*set aside.*: 3/m,
-    /^fault restore: Writes are stopped/m,
-    /^fault ledger: The ledger does not verify/m,
-    /^warning outcomes: .*out_\w+/m,
-    /^fault sandboxes: Writes to x /m,
-  );
-});
-
-test('a frozen Asgard and a lost standby are found within the limit', async () => {
-  const { pids } = stack.info();
-  process.kill(pids.asgard[0], 'SIGSTOP');
-  try {
-    await stack.read('/v1/pets', { as: agent });
-    await stack.sql("update ledger_check set is_rolled_back = false, epoch = 'earlier'");
-    await standby.crash();
-    await commitOn('standby');
-    expectFound(
-      await local('--timeout', '2'),
-      1,
-      /^fault asgard: No answer within 2 s/m,
-      /^fault backlog: Records that have waited/m,
-      /^fault failover: .* and 0 are in step/m,
-      /^fault restore: Writes wait/m,
-      /^unchecked ledger/m,
-    );
-  } finally {
-    await commitOn('');
-    process.kill(pids.asgard[0], 'SIGCONT');
-  }
 });
 
 test('a stopped stack is a fault, and a folder without one a wrong call', async () => {

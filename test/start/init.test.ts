@@ -93,6 +93,7 @@ test('from OpenAPI 3 it takes what a resource can say, and lists the rest', asyn
     ['another file or host', '/elsewhere'],
     ['another file or host', 'POST /pets'],
     ['a server of its own', 'POST /uploads'],
+    ['page has an unknown', 'POST /pets'],
     ['header X-Shop', 'POST /pets'],
     ['api_key is a credential', 'POST /pets'],
     ['"pattern"', 'POST /pets'],

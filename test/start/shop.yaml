@@ -11,6 +11,7 @@ paths:
     post:
       parameters:
         - { name: notify, in: query }
+        - { name: page, in: Query }
         - { name: api_key, in: query }
         - { name: X-Shop, in: header, example: hunter2 }
       requestBody: &pet

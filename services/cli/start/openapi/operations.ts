@@ -8,6 +8,7 @@ import { firstUrl, securitySchemes } from './server.ts';
 
 const METHODS: readonly string[] = [...READ_METHODS, ...WRITE_METHODS];
 const UNSUPPORTED = ['TRACE', 'QUERY', 'ADDITIONALOPERATIONS', 'X-AMAZON-APIGATEWAY-ANY-METHOD'];
+const PLACES = ['path', 'query', 'header', 'cookie', 'body', 'formData'];
 export const FORM = 'application/x-www-form-urlencoded';
 
 export interface Body {
@@ -98,6 +99,7 @@ function parametersOf(
     if (parameter.in === 'header' && !isHandled)
       note(`The header ${name} is not passed on, unless you list it in forwardHeaders`);
     if (parameter.in === 'cookie') note('Cookies are not passed on');
+    if (!PLACES.includes(textOf(parameter.in))) note(`The parameter ${name} has an unknown "in"`);
   }
   return [...byName.values()];
 }
