@@ -14,6 +14,7 @@ import { asClient, countUpTo, outputOption } from './options.ts';
 import type { ExplainOptions } from './policy/explain.ts';
 import type { TestOptions } from './policy/test.ts';
 import type { Service } from './serve.ts';
+import { addStartCommands } from './start/register.ts';
 import type { SvidOptions } from './svid.ts';
 import { printable } from './terminal.ts';
 import type { UpOptions } from './up.ts';
@@ -63,6 +64,8 @@ config
   .command('validate <path>')
   .description('check a YAML file, or a folder of them, offline')
   .action(async (path: string) => (await commands()).validateConfig(path));
+
+addStartCommands(program, config);
 
 const policy = program.command('policy').description('try the rules, offline');
 policy
