@@ -110,3 +110,8 @@ cases:
     body: { jsonrpc: '2.0', id: 1, method: resources/read, params: { uri: 'demo://resource/1' } }
     expect: deny
     reason: no-matching-rule
+  - name: another page of the same server
+    principal: huginn
+    path: /admin
+    expect: deny
+    rule: one-endpoint

@@ -44,6 +44,10 @@ kind: Policy
 metadata: { name: tools }
 spec:
   rules: # a tool that none names is refused: get-env, and any that the server gains later
+    - name: one-endpoint
+      effect: deny
+      when: request.path != "/mcp"
+      message: The server is at /mcp.
     - name: sessions
       effect: allow
       roles: [agent]

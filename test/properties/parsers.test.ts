@@ -119,7 +119,9 @@ test('two states differ exactly where their pointers say', () => {
   const state = trickyJson.map((text) => JSON.parse(text));
   fc.assert(
     fc.property(state, state, (before, after) => {
-      const changed = changedPointers(before, after, []).map((pointer) => pointer.split('/').slice(1));
+      const changed = changedPointers(before, after, []).map((pointer) =>
+        pointer.split('/').slice(1),
+      );
       expect(changed.length === 0).toBe(canonicalJson(before) === canonicalJson(after));
       expect(differsOutside(before, after, changed)).toBe(false);
       expect(differsOutside(before, after, changed.slice(1))).toBe(changed.length > 0);
