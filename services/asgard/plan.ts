@@ -17,7 +17,6 @@ import { nameOf, sourcesOf, type Source } from './workspaces.ts';
 export const documents = z.array(z.unknown()).min(1).describe("A configuration's documents");
 /** JSON spells a configuration at greater length than YAML. */
 export const MAX_DOCUMENTS_BYTES = 2 * MAX_CONFIG_BYTES;
-export const USUAL_REQUESTS = 100_000;
 const MAX_EXAMPLES = 5;
 const MAX_NAMED = 1000;
 
@@ -38,14 +37,17 @@ interface Impact {
   readonly unjudgedBy: Readonly<Record<'erased' | 'withheld' | 'too-slow', number>>;
 }
 
-export interface Plan extends Impact {
-  readonly contract_version: 'v1';
+interface Step {
   readonly planId: string;
   readonly snapshot: string;
   readonly previous: string;
+  readonly envoyChanged: boolean;
+}
+
+export interface Plan extends Step, Impact {
+  readonly contract_version: 'v1';
   /** Documents, as `Kind/name`. */
   readonly changes: Readonly<Record<'added' | 'changed' | 'removed', string[]>>;
-  readonly envoyChanged: boolean;
 }
 
 interface Selection {
@@ -66,27 +68,32 @@ export function compileInput(sources: readonly unknown[]): Snapshot {
   }
 }
 
+/** A plan is the way from one snapshot to another. Its flips move with the traffic, so they are no part of its id. */
+export function stepTo({ snapshots }: Asgard, snapshot: Snapshot): Step {
+  const previous = snapshots.hash;
+  const view = snapshots.isReadable ? envoyView(snapshots.current) : null;
+  return {
+    planId: `plan_${sha256Hex(`${previous} ${snapshot.hash}`).slice(0, 32)}`,
+    snapshot: snapshot.hash,
+    previous,
+    envoyChanged: !isDeepStrictEqual(view, envoyView(snapshot)),
+  };
+}
+
 export async function planFor(
   asgard: Asgard,
   snapshot: Snapshot,
   selection: Selection,
   report: Invocation['report'],
 ): Promise<Plan> {
-  const { snapshots } = asgard;
-  await snapshots.refresh();
-  const previous = snapshots.hash;
-  const view = snapshots.isReadable ? envoyView(snapshots.current) : null;
-  const impact = await impactOf(asgard, snapshot, selection, report);
-  // Counts and examples move with the traffic. A flip of a new kind makes another plan.
-  const kinds = impact.flips.map(({ from, to }) => JSON.stringify([from, to])).toSorted();
+  await asgard.snapshots.refresh();
+  const step = stepTo(asgard, snapshot);
+  const before = await sourcesOf(asgard, step.previous);
   return {
     ...V1,
-    planId: `plan_${sha256Hex(JSON.stringify([previous, snapshot.hash, kinds])).slice(0, 32)}`,
-    snapshot: snapshot.hash,
-    previous,
-    changes: changesOf(await sourcesOf(asgard, previous), JSON.parse(snapshot.text) as Source[]),
-    envoyChanged: !isDeepStrictEqual(view, envoyView(snapshot)),
-    ...impact,
+    ...step,
+    changes: changesOf(before, JSON.parse(snapshot.text) as Source[]),
+    ...(await impactOf(asgard, snapshot, selection, report)),
   };
 }
 

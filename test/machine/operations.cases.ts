@@ -58,6 +58,15 @@ export function operationCases(world) {
     }
   });
 
+  test('no result, which is stored, has an id that is personal', async () => {
+    const results = [
+      await resultOf('policy.explain', { principal: 'huginn', path: '/people/ada' }, 'viewer'),
+      await resultOf('subject.erase', { subject: 'person:ada', approval: true }),
+    ];
+    expect(results[0].resource).toBe(results[1].subject);
+    expect(JSON.stringify(results)).not.toContain(':ada');
+  });
+
   test('config.apply fails with its plan until that very plan is acknowledged', async () => {
     const { stack } = world;
     const documents = world.documents(deny('record'), deny('draft'));
@@ -77,12 +86,14 @@ export function operationCases(world) {
       'never-applied',
     );
 
-    // A consequence of a new kind makes another plan. More of a known kind does not.
+    const { planId } = plan;
+    const another = { documents: world.documents(deny('record')), plan: planId };
+    expectFault(
+      await world.operate('config.apply', another),
+      'approval_required',
+      'plan_unacknowledged',
+    );
     await stack.read('/drafts/1');
-    const second = await apply(plan.planId);
-    expectFault(second, 'approval_required', 'plan_unacknowledged');
-    await stack.read('/drafts/2');
-    const { planId } = second.json.error.details;
     expect((await apply(planId)).json).toEqual({
       snapshot: plan.snapshot,
       previous: before,

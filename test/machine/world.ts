@@ -13,6 +13,7 @@ export function world({ replicas } = {}) {
     const issuer = await startIssuer();
     const parts = {
       resources: [
+        { type: 'person', path: '/people/{id}', pseudonymize: true },
         { type: 'draft', path: '/drafts/{id}', sandbox: { mode: 'shadow', precondition: 'none' } },
       ],
       rules: [

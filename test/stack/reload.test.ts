@@ -194,7 +194,7 @@ test('only an admin applies, each change is recorded, and the answer says when E
   expect((await stack.apply([{ kind: 'Tenant' }])).json.error.code).toBe('validation_failed');
 
   const { stdout } = await remotely(marked('remote'), adminToken);
-  const [, hash] = /^Snapshot (\S+) is in force.\n$/.exec(stdout);
+  const [, hash] = /(?:^|\n)Snapshot (\S+) is in force.\n$/.exec(stdout);
   const { records } = (await stack.asgard(`/v1/audit?resource=snapshot:${hash}`)).json;
   expect(records).toMatchObject([
     { kind: 'control', principal: 'norngate:admin', reason: 'applied' },

@@ -3,8 +3,11 @@ import { requireSecrets } from '../../core/config/secret-names.ts';
 import { UsageError } from '../../core/runtime/usage-error.ts';
 import { applySnapshot } from '../../core/store/snapshots.ts';
 import { Fault } from '../machine/faults.ts';
-import { compileInput, documents, MAX_DOCUMENTS_BYTES, planFor, USUAL_REQUESTS } from '../plan.ts';
+import { compileInput, documents, MAX_DOCUMENTS_BYTES, planFor, stepTo } from '../plan.ts';
 import { defineOperation } from './operation.ts';
+
+/** Fewer than `config.plan` judges, as a change may be urgent. */
+const PLANNED_REQUESTS = 10_000;
 
 export const configApply = defineOperation({
   id: 'config.apply',
@@ -28,17 +31,16 @@ export const configApply = defineOperation({
         : error;
     }
     await snapshots.refresh();
-    // A turn ends without an answer only if another change came between the plan and this one.
-    while (snapshots.hash !== snapshot.hash) {
-      const plan = await planFor(asgard, snapshot, { limit: USUAL_REQUESTS }, report);
-      if (plan.planId !== input.plan) throw new Fault('plan_unacknowledged', { details: plan });
-      await report({ stage: 'applying' });
+    const { planId, ...step } = stepTo(asgard, snapshot);
+    if (step.previous === step.snapshot) return step;
+    if (planId === input.plan) {
       snapshots.remember(snapshot);
-      const previous = await applySnapshot(journal, snapshot, trail, plan.previous);
+      const previous = await applySnapshot(journal, snapshot, trail, step.previous);
       await snapshots.refresh();
-      if (previous === plan.previous)
-        return { snapshot: snapshot.hash, previous, envoyChanged: plan.envoyChanged };
+      // Unless another change came first.
+      if (previous === step.previous) return step;
     }
-    return { snapshot: snapshot.hash, previous: snapshot.hash, envoyChanged: false };
+    const details = await planFor(asgard, snapshot, { limit: PLANNED_REQUESTS }, report);
+    throw new Fault('plan_unacknowledged', { details });
   },
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { timeInput } from '../call.ts';
-import { compileInput, documents, MAX_DOCUMENTS_BYTES, planFor, USUAL_REQUESTS } from '../plan.ts';
+import { compileInput, documents, MAX_DOCUMENTS_BYTES, planFor } from '../plan.ts';
 import { defineOperation } from './operation.ts';
 
 const MAX_REQUESTS = 1_000_000;
@@ -17,7 +17,7 @@ export const configPlan = defineOperation({
       .int()
       .min(1)
       .max(MAX_REQUESTS)
-      .default(USUAL_REQUESTS)
+      .default(100_000)
       .describe('How many of the newest requests'),
     from: timeInput.optional(),
   }),

@@ -64,7 +64,12 @@ export const policyExplain = defineOperation({
       return principal;
     };
 
-    const { rules, ...explanation } = explain(snapshot, { ...question, identify });
+    // The result is stored, so it names a person as records do.
+    const { rules, ...explanation } = explain(
+      snapshot,
+      { ...question, identify },
+      asgard.keyring.pseudonym,
+    );
     const shown = rules.filter(
       ({ missed }, at) =>
         isAdmin(caller) ||

@@ -2,6 +2,7 @@
 import type { Rule } from '../config/rule-schema.ts';
 import type { Snapshot } from '../config/snapshot.ts';
 import type { Principal } from '../identity/caller.ts';
+import type { Pseudonym } from '../ledger/naming.ts';
 import { newTrail } from '../ledger/record.ts';
 import type { Gate, Reason } from '../problems/catalogue.ts';
 import { Refusal } from '../problems/refusal.ts';
@@ -57,7 +58,11 @@ export interface Explanation {
 }
 
 /** Leaves out what needs state or an upstream: running totals, budgets and the rehearsal. */
-export function explain(snapshot: Snapshot, { identify, request }: Question): Explanation {
+export function explain(
+  snapshot: Snapshot,
+  { identify, request }: Question,
+  pseudonym?: Pseudonym,
+): Explanation {
   const trail = newTrail(snapshot.hash);
   let intent: Intent | undefined;
   let permit: Permit | undefined;
@@ -65,7 +70,7 @@ export function explain(snapshot: Snapshot, { identify, request }: Question): Ex
   try {
     const caller = identify();
     trail.principal = caller.name;
-    intent = locate(snapshot, request, caller, trail);
+    intent = locate(snapshot, request, caller, trail, pseudonym);
     permit = evaluateRules(intent);
     if (intent.action !== 'read') checkWrite(intent);
   } catch (error) {
