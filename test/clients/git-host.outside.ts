@@ -2,12 +2,12 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { Octokit } from '@octokit/rest';
 import { giteaApi } from 'gitea-js';
+import { startGitea } from '../outside/gitea.ts';
 import { INSTALL_MS } from '../outside/tools.ts';
 import { keyOf } from '../support/config.ts';
 import { send } from '../support/http.ts';
 import { until } from '../support/wait.ts';
 import { failureOf, startExample } from './example.ts';
-import { startGitea } from './gitea.ts';
 
 const SHOP = ['acme', 'shop'];
 const base64 = (text) => Buffer.from(text).toString('base64');

@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
-import { INSTALL_MS } from '../outside/tools.ts';
+import { startApiServer } from '../outside/api-server.ts';
+import { findKubectl, INSTALL_MS } from '../outside/tools.ts';
 import { keyOf } from '../support/config.ts';
 import { start, tempFolder } from '../support/processes.ts';
-import { startApiServer } from './api-server.ts';
+
 import { startExample } from './example.ts';
-import { findKubectl } from './programs.ts';
 
 let program, stack, asAdmin, asAgent;
 beforeAll(async () => {

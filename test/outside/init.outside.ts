@@ -5,7 +5,8 @@ import { expect, test } from '@jest/globals';
 import { expectProblem, send } from '../support/http.ts';
 import { norngate, tempFolder } from '../support/processes.ts';
 import { up } from '../support/stack.ts';
-import { startGitea, startKubernetes } from './init-servers.ts';
+import { startApiServer } from './api-server.ts';
+import { startGitea } from './gitea.ts';
 import { INSTALL_MS } from './tools.ts';
 
 const MAX_STARTER_BYTES = 1024 * 1024;
@@ -47,8 +48,8 @@ test(
     const gitea = await startGitea();
     const document = (await send(gitea.url, '/swagger.v1.json')).bytes;
     const { read, ask, approved } = await gate(gitea, document);
-    const repo = '/api/v1/repos/odin/runes';
-    expect((await read('/api/v1/user')).json.login).toBe('odin');
+    const repo = '/api/v1/repos/acme/runes';
+    expect((await read('/api/v1/user')).json.login).toBe('acme');
     const made = await approved('POST', '/api/v1/user/repos', { name: 'runes', auto_init: true });
     expect(made.status).toBe(201);
 
@@ -71,14 +72,14 @@ test(
 test(
   'Kubernetes, from its Swagger 2 document and from the OpenAPI 3 one of a group',
   async () => {
-    const kubernetes = await startKubernetes();
+    const { server: url, token, ca, call } = await startApiServer();
     for (const [name, source] of [
       ['two', '/openapi/v2'],
       ['three', '/openapi/v3/apis/apps/v1'],
     ]) {
-      const document = (await kubernetes.get(source)).bytes;
-      const args = ['--upstream-ca', kubernetes.caFile];
-      const { read, ask, approved } = await gate(kubernetes, document, ...args);
+      const document = (await call(source)).bytes;
+      const args = ['--upstream-ca', ca];
+      const { read, ask, approved } = await gate({ url, token }, document, ...args);
       const all = '/apis/apps/v1/namespaces/default/deployments';
       const labels = { app: name };
       const container = { name, image: 'none', resources: { limits: { cpu: 1 } } };

@@ -1,26 +1,37 @@
 // A real kube-apiserver, with no more rights than the manual lists. A kubelet would change the
 // machine's settings, so a stand-in answers for the node: it runs nothing.
-import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { WebSocketServer } from 'ws';
 import { parse } from 'yaml';
-import { randomPort } from '../../services/cli/stack/ports.ts';
 import { expectFault } from '../support/contract.ts';
-import { send } from '../support/http.ts';
-import { start, tempFolder } from '../support/processes.ts';
+import { tempFolder } from '../support/processes.ts';
 import { startStack } from '../support/stack.ts';
 import { listen } from '../support/upstream.ts';
-import { times, until } from '../support/wait.ts';
+import { until } from '../support/wait.ts';
+import { startApiServer } from './api-server.ts';
 import { openTerminal, OUR_LABELS, requestFor } from './explorer.ts';
-import { findKubernetes, INSTALL_MS } from './tools.ts';
+import { INSTALL_MS } from './tools.ts';
 
 const asked = [];
 let stack, ids;
 beforeAll(async () => {
-  const { api, folder, server } = await startApiServer();
+  const { call, folder, server } = await startApiServer({
+    moreTokens: 'of-asgard,asgard,2\n',
+    moreFlags: {
+      'disable-admission-plugins': 'ServiceAccount',
+      'kubelet-preferred-address-types': 'InternalIP',
+      // Or it would speak SPDY to the stand-in.
+      'feature-gates': 'TranslateStreamCloseWebsocketRequests=false',
+    },
+  });
+  const api = async (...args) => {
+    const answer = await call(...args);
+    if (answer.status >= 300) throw new Error(answer.text);
+    return answer.json;
+  };
   const [cert, key] = ['crt', 'key'].map((ending) =>
     readFileSync(join(folder, `apiserver.${ending}`)),
   );
@@ -81,60 +92,6 @@ beforeAll(async () => {
     },
   });
 }, INSTALL_MS);
-
-async function startApiServer() {
-  const programs = await findKubernetes();
-  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-  const folder = tempFolder({
-    'accounts.key': privateKey.export({ format: 'pem', type: 'pkcs1' }),
-    'tokens.csv': 'of-admin,admin,1,"system:masters"\nof-asgard,asgard,2\n',
-  });
-  const [clients, peers, port] = await times(3, randomPort);
-  const etcd = `http://127.0.0.1:${clients}`;
-  const launch = (name, flags) =>
-    start(
-      join(programs, name),
-      Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
-      { cwd: folder },
-    );
-  launch('etcd', {
-    'data-dir': 'etcd',
-    'listen-client-urls': etcd,
-    'advertise-client-urls': etcd,
-    'listen-peer-urls': `http://127.0.0.1:${peers}`,
-  });
-  const running = launch('kube-apiserver', {
-    'etcd-servers': etcd,
-    'bind-address': '127.0.0.1',
-    'advertise-address': '127.0.0.1',
-    'secure-port': port,
-    'endpoint-reconciler-type': 'none',
-    'cert-dir': '.',
-    'token-auth-file': 'tokens.csv',
-    'authorization-mode': 'RBAC',
-    'disable-admission-plugins': 'ServiceAccount',
-    'service-cluster-ip-range': '10.96.0.0/24',
-    'service-account-issuer': 'https://kubernetes.default.svc',
-    'service-account-key-file': 'accounts.key',
-    'service-account-signing-key-file': 'accounts.key',
-    'kubelet-preferred-address-types': 'InternalIP',
-    // Or it would speak SPDY to the stand-in.
-    'feature-gates': 'TranslateStreamCloseWebsocketRequests=false',
-  });
-  const server = `https://127.0.0.1:${port}`;
-  const api = async (path, body, method = body ? 'POST' : 'GET') => {
-    const answer = await send(server, path, {
-      method,
-      body: JSON.stringify(body),
-      ca: readFileSync(join(folder, 'apiserver.crt')),
-      headers: { authorization: 'Bearer of-admin', 'content-type': 'application/json' },
-    });
-    if (answer.status >= 300) throw new Error(answer.text);
-    return body ? answer.json : true;
-  };
-  await running.until(() => api('/readyz').catch(() => undefined));
-  return { api, folder, server };
-}
 
 /** A terminal here repeats its input and its size, and exits with 7 at "exit". */
 function standInKubelet(pair) {

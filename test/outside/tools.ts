@@ -38,6 +38,11 @@ async function fromCondaForge(name, packages) {
   return join(folder, 'bin');
 }
 
+export const findKubectl = async () =>
+  join(await fromCondaForge('kubernetes-client-1.34', ['kubernetes-client=1.34']), 'kubectl');
+export const findGitea = async () =>
+  join(await fromCondaForge('gitea-1.25', ['gitea=1.25']), 'gitea');
+
 export function findKubernetes() {
   return fromCondaForge('kubernetes-1.34', ['kubernetes-server=1.34', 'etcd']);
 }

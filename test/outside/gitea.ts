@@ -4,7 +4,7 @@ import { expect } from '@jest/globals';
 import { randomPort } from '../../services/cli/stack/ports.ts';
 import { send } from '../support/http.ts';
 import { start, tempFolder } from '../support/processes.ts';
-import { findGitea } from './programs.ts';
+import { findGitea } from './tools.ts';
 
 const AS_NOBODY = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
 

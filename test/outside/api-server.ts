@@ -3,18 +3,19 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { randomPort } from '../../services/cli/stack/ports.ts';
-import { findKubernetes } from '../outside/tools.ts';
+
 import { send } from '../support/http.ts';
 import { start, tempFolder } from '../support/processes.ts';
 import { times } from '../support/wait.ts';
+import { findKubernetes } from './tools.ts';
 
-export async function startApiServer() {
+export async function startApiServer({ moreFlags, moreTokens = '' } = {}) {
   const programs = await findKubernetes();
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const token = 'of-admin';
   const folder = tempFolder({
     'accounts.key': privateKey.export({ format: 'pem', type: 'pkcs1' }),
-    'tokens.csv': `${token},admin,1,"system:masters"\n`,
+    'tokens.csv': `${token},admin,1,"system:masters"\n${moreTokens}`,
   });
   const [clients, peers, port] = await times(3, randomPort);
   const etcd = `http://127.0.0.1:${clients}`;
@@ -43,13 +44,18 @@ export async function startApiServer() {
     'service-account-issuer': 'https://kubernetes.default.svc',
     'service-account-key-file': 'accounts.key',
     'service-account-signing-key-file': 'accounts.key',
+    ...moreFlags,
   });
   const server = `https://127.0.0.1:${port}`;
   const ca = join(folder, 'apiserver.crt');
-  const isReady = async () => {
-    const headers = { authorization: `Bearer ${token}` };
-    return (await send(server, '/readyz', { ca: readFileSync(ca), headers })).status === 200;
-  };
+  const call = (path, body, method = body ? 'POST' : 'GET') =>
+    send(server, path, {
+      method,
+      body: JSON.stringify(body),
+      ca: readFileSync(ca),
+      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    });
+  const isReady = async () => (await call('/readyz')).status === 200;
   await running.until(() => isReady().catch(() => false));
-  return { server, ca, token };
+  return { server, ca, token, folder, call };
 }
