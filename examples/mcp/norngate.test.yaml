@@ -47,6 +47,19 @@ cases:
       }
     expect: deny
     rule: no-long-operations
+  - name: a fraction of a step would make it longer
+    principal: huginn
+    method: POST
+    path: /mcp
+    body:
+      {
+        jsonrpc: '2.0',
+        id: 1,
+        method: tools/call,
+        params: { name: trigger-long-running-operation, arguments: { duration: 1, steps: 0.01 } },
+      }
+    expect: deny
+    rule: no-long-operations
   - name: a change to the server waits
     principal: huginn
     method: POST

@@ -66,8 +66,10 @@ spec:
     - name: no-long-operations
       effect: deny
       resources: [tool]
-      when: resource.id == "trigger-long-running-operation" && request.mcp.arguments.duration > 30
-      message: An operation may take 30 seconds at most. Ask for a shorter one.
+      when: >-
+        resource.id == "trigger-long-running-operation" && (request.mcp.arguments.duration > 30 ||
+        has(request.mcp.arguments.steps) && !(request.mcp.arguments.steps in [1, 2, 3, 4, 5, 10]))
+      message: An operation may take 30 seconds at most, in 1 to 5 or 10 steps. Ask for a shorter one.
     - name: tools-that-change-the-server
       effect: allow
       roles: [agent]

@@ -100,6 +100,6 @@ async function act(
   if (id) trail.resource = `${call.action.split('.', 1).join('')}:${id}`;
 
   const readBody = async (): Promise<unknown> =>
-    (await readJsonBody(request, response, MAX_BODY_BYTES)).json;
+    (await readJsonBody(asgard, { request, response, caller, trail }, MAX_BODY_BYTES)).json;
   return call.serve(asgard, { caller, id, query: request.query, readBody });
 }

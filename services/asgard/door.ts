@@ -9,9 +9,22 @@ import { readStrictJson } from '../core/json/strict-json.ts';
 import { newEntry, type Trail } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 import type { Header } from '../core/request/answer.ts';
+import { Capacity } from '../core/runtime/capacity.ts';
 import { verifiedPeer } from '../core/runtime/tls-files.ts';
 import { ADMINISTRATOR, isAdmin } from './access.ts';
 import type { Asgard } from './asgard.ts';
+
+const MiB = 1024 * 1024;
+/** A smaller body costs no more than its connection, and is never refused for want of room. */
+const FREE_BYTES = 16 * 1024;
+const arriving = { admins: new Capacity(256 * MiB), others: new Capacity(64 * MiB) };
+
+interface Exchange {
+  readonly request: Request;
+  readonly response: Response;
+  readonly caller: Caller;
+  readonly trail: Trail;
+}
 
 export interface Identified {
   readonly caller: Caller;
@@ -51,17 +64,35 @@ export function isLockedOut({ suspensions }: Asgard, caller: Caller): boolean {
   return suspension !== undefined && (suspension.isByAdmin || !isAdmin(caller));
 }
 
+/** The caller chooses how long its body takes, so it must still be who it was once that has come. */
 export async function readJsonBody(
-  request: Request,
-  response: Response,
+  asgard: Asgard,
+  { request, response, caller, trail }: Exchange,
   maxBytes: number,
   maxDepth?: number,
 ): Promise<{ json: unknown; bytes: number }> {
+  const expected = Math.min(Number(request.headers['content-length'] ?? maxBytes), maxBytes);
+  const room = isAdmin(caller) ? arriving.admins : arriving.others;
+  const giveRoomBack = expected > FREE_BYTES ? room.take(caller.name, expected) : () => {};
+  if (!giveRoomBack) throw new Refusal('overloaded');
+  const body = await readBytes(request, response, maxBytes).finally(giveRoomBack);
+  const now = await identify(asgard, request, trail);
+  if (
+    now.caller.tenant !== caller.tenant ||
+    !caller.roles.every((role) => now.caller.roles.includes(role))
+  )
+    throw new Refusal('role-missing');
   try {
-    const read = express.raw({ type: () => true, limit: maxBytes, inflate: false });
-    await promisify(read)(request, response);
-    const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
     return { json: readStrictJson(body, maxDepth).rounded, bytes: body.length };
+  } catch {
+    throw new Refusal('body-invalid');
+  }
+}
+
+async function readBytes(request: Request, response: Response, limit: number): Promise<Buffer> {
+  try {
+    await promisify(express.raw({ type: () => true, limit, inflate: false }))(request, response);
+    return (request.body as Buffer | undefined) ?? Buffer.alloc(0);
   } catch (error) {
     throw new Refusal(
       (error as { status?: number }).status === 413 ? 'body-too-large' : 'body-invalid',

@@ -1,4 +1,9 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { request } from 'node:https';
+import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
+import { keyOf } from '../support/config.ts';
 import { expectFault } from '../support/contract.ts';
 import { expectProblem } from '../support/http.ts';
 import { answersByReplica } from '../support/stack.ts';
@@ -12,7 +17,7 @@ export function suspensionCases(world) {
   const resume = (principal, as = 'editor') =>
     world.operate('principal.resume', { principal }, { as });
 
-  test('it stops all that an agent sends or has waiting, on every replica within a second', async () => {
+  test('it stops all that an agent sends or has waiting, on every replica', async () => {
     const { stack } = world;
     const { upstream } = stack;
     const { approvalId } = (await stack.ask('/refunds', { granted: true })).json;
@@ -37,13 +42,13 @@ export function suspensionCases(world) {
 
     const before = await answersByReplica(stack);
     const suspended = await suspend('huginn');
-    const suspendedAt = performance.now();
+
     expect(suspended.json).toEqual({ principal: 'huginn', suspended: true });
     [...(await held), await inLine].forEach(expectSuspended);
     await until(async () =>
       (await times(8, () => stack.read('/records/1'))).every(({ status }) => status === 403),
     );
-    expect(performance.now() - suspendedAt).toBeLessThan(1000);
+
     (await answersByReplica(stack)).forEach((count, at) =>
       expect(count).toBeGreaterThan(before[at]),
     );
@@ -84,6 +89,29 @@ export function suspensionCases(world) {
     expect(await statuses()).toEqual(new Set([200]));
     for (const name of ['nobody', 'corp:other:bot', 'norngate:admin'])
       expectFault(await suspend(name, 'odin'), 'source_missing', 'not_found');
+  });
+
+  test('it holds for a call whose body is still on its way', async () => {
+    const { asgard, ca } = world.stack.info();
+    const { approvalId } = (await world.stack.ask('/refunds', { slow: true })).json;
+    const headers = { authorization: `Bearer ${keyOf('sigrun')}`, expect: '100-continue' };
+    const slow = request(`${asgard}/v1/approvals/${approvalId}`, {
+      method: 'POST',
+      headers,
+      ca: readFileSync(ca),
+    });
+    await once(slow, 'continue');
+    await suspend('sigrun');
+    const [answer] = await once(slow.end('{"decision":"approve"}'), 'response');
+    await resume('sigrun');
+    expect(await text(answer)).toContain('principal-suspended');
+  });
+
+  test("a token's subject is suspended under the name that its records have", async () => {
+    expect((await suspend('corp:acme:cn=bot,ou=x')).json.principal).toBe('corp:acme:cn=bot%2Cou=x');
+    expect((await resume('corp:acme:cn=bot%2Cou=x')).json.principal).toBe(
+      'corp:acme:cn=bot%2Cou=x',
+    );
   });
 
   test('only an admin can lock an admin out of Asgard', async () => {

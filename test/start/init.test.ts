@@ -147,6 +147,17 @@ test('from Swagger 2, saved on Windows, it takes forms and nulls, and fetches no
   expect(elsewhere.seen).toEqual([]);
 });
 
+test('a path that is left out does not pass as a parameter of one that is kept', async () => {
+  const paths = { '/users/{name}': { get: {} }, '/users/export-keys': { get: {} } };
+  const made = await init(['--openapi', 'api.json', '--only', '/users/{name}'], {
+    'api.json': JSON.stringify({ swagger: '2.0', paths }),
+  });
+  await expectVerdicts(made, [
+    ['GET', '/users/odin', undefined, 'allow'],
+    ['GET', '/users/export-keys', undefined, 'no-matching-rule'],
+  ]);
+});
+
 test('a schema that doubles at each level, or is its own alias, stays small', async () => {
   const levels = Array.from({ length: 40 }, (_, at) => {
     const next = `{ $ref: '#/components/schemas/L${at + 1}' }`;

@@ -89,7 +89,12 @@ async function act(
     header: (name) => request.get(name),
     // The envelope is one level more.
     readBody: (maxBytes = MAX_BODY_BYTES) =>
-      readJsonBody(request, response, maxBytes, MAX_DEPTH + 1),
+      readJsonBody(
+        machine,
+        { request, response, caller: operator.caller, trail },
+        maxBytes,
+        MAX_DEPTH + 1,
+      ),
     observe(deadline = Infinity) {
       const giveRoomBack = machine.streams.take(operator.key, STREAM_BUFFER_BYTES);
       if (!giveRoomBack) throw new Fault('at_capacity');

@@ -4,7 +4,7 @@ import { isAdmin } from '../access.ts';
 import { seesTenant, unknown } from '../installation.ts';
 import { Fault } from '../machine/faults.ts';
 import { defineOperation } from './operation.ts';
-import { principal, tenantOf } from './principal-suspend.ts';
+import { principal, recordedName, tenantOf } from './principal-suspend.ts';
 
 export const principalResume = defineOperation({
   id: 'principal.resume',
@@ -12,9 +12,10 @@ export const principalResume = defineOperation({
   safety: 'mutating',
   roles: ['norngate:editor', 'norngate:admin'],
   input: z.strictObject({ principal }),
-  async run({ journal, snapshots, suspensions }, { principal: name }, { caller, trail }) {
+  async run({ journal, snapshots, suspensions }, input, { caller, trail }) {
     await suspensions.refresh();
     const { directory } = snapshots.current;
+    const name = recordedName(directory, input.principal);
     const suspension = suspensions.byPrincipal.get(name);
     // It may have left the configuration since.
     const tenant = tenantOf(directory, name) ?? suspension?.tenant;

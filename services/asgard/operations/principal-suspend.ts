@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Directory } from '../../core/config/directory.ts';
+import { headerSafe } from '../../core/identity/claims.ts';
 import { controlEntry } from '../../core/ledger/record.ts';
 import { isAdmin } from '../access.ts';
 import { seesTenant, unknown } from '../installation.ts';
@@ -21,7 +22,8 @@ export const principalSuspend = defineOperation({
   safety: 'mutating',
   roles: ['norngate:editor', 'norngate:admin'],
   input: z.strictObject({ principal }),
-  async run({ journal, snapshots, suspensions }, { principal: name }, { caller, trail }) {
+  async run({ journal, snapshots, suspensions }, input, { caller, trail }) {
+    const name = recordedName(snapshots.current.directory, input.principal);
     const tenant = tenantOf(snapshots.current.directory, name);
     if (tenant === undefined || !seesTenant(caller, tenant)) throw unknown('principal');
     if (name === caller.name)
@@ -39,6 +41,17 @@ export const principalSuspend = defineOperation({
     return { principal: name, suspended: true };
   },
 });
+
+/** So that naming a token's subject in another way does not stop nobody. */
+export function recordedName({ issuers }: Directory, name: string): string {
+  const [, issuerName, tenant, given] = /^([^:]+):([^:]+):(.+)$/.exec(name) ?? [];
+  const issuer = [...issuers.values()].find((each) => each.name === issuerName);
+  if (!issuer || !given) return name;
+  // Records spell a comma, and a percent sign that stands for itself, with an escape.
+  const subject = given.replaceAll(/,|%(?![\dA-F]{2}|u[\da-f]{4})/g, headerSafe);
+  const listed = [...issuer.bySubject].find(([each]) => headerSafe(each) === subject)?.[1];
+  return listed?.name ?? `${issuerName}:${tenant}:${subject}`;
+}
 
 /** A token's subject needs no entry in the configuration. */
 export function tenantOf({ byName, issuers }: Directory, name: string): string | undefined {

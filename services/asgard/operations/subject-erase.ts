@@ -11,6 +11,9 @@ import { pagesOf } from '../ledger/search.ts';
 import type { Values } from '../ledger/slices.ts';
 import { approval, defineOperation } from './operation.ts';
 
+/** A type, and the longest path. */
+const MAX_SUBJECT_LENGTH = 4225;
+
 type Belongs = (payload: StoredPayload | undefined) => boolean;
 
 export const subjectErase = defineOperation({
@@ -23,6 +26,7 @@ export const subjectErase = defineOperation({
     subject: z
       .string()
       .min(1)
+      .max(MAX_SUBJECT_LENGTH)
       .refine((text) => !/^(rec|out|apr)_[0-9a-f]{32}$/.test(text), 'give its request id')
       .describe("A resource as type:id, what a resource's subject gives, or a request id"),
     approval,
@@ -30,12 +34,13 @@ export const subjectErase = defineOperation({
   async run(asgard, { subject }, { caller, trail }) {
     const tenant = isAdmin(caller) ? undefined : caller.tenant;
     const isRequest = /^req_[0-9a-f]{32}$/.test(subject);
-    const { plain, disguised, current } = recordedNames(
+    const { plain, disguised, current, isDeclared } = recordedNames(
       asgard.snapshots.current,
       subject,
       asgard.keyring.pseudonym,
     );
-    const named = isRequest ? subject : current;
+    // What names no declared resource may be personal, and this record is for good.
+    const named = isRequest || isDeclared ? current : (disguised[0] ?? '');
     // Before anything goes, so that an erasure which breaks off has left its record too.
     await asgard.journal.record(
       controlEntry({ ...trail, tenant: tenant ?? null, resource: `subject:${named}` }, 'erasing'),

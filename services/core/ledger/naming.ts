@@ -26,7 +26,7 @@ export function recordedNames(
   { realms }: Snapshot,
   given: string,
   pseudonym: Pseudonym,
-): { plain: string[]; disguised: string[]; current: string } {
+): { plain: string[]; disguised: string[]; current: string; isDeclared: boolean } {
   const resources = realms.flatMap((realm) => realm.resources);
   const ofType = resources.filter(({ type }) => given === type || given.startsWith(`${type}:`));
   const spellings = ofType.map(
@@ -37,9 +37,11 @@ export function recordedNames(
   const disguised = /:~[\da-f]{32}$/.test(given)
     ? [given]
     : plain.map((each) => disguise(each, pseudonym));
-  const isPersonal =
-    ofType.length > 0
-      ? name.includes(':') && ofType.some(({ pseudonymize }) => pseudonymize)
-      : resources.some(({ subject }) => subject);
-  return { plain, disguised, current: (isPersonal && disguised[0]) || name };
+  const isPersonal = name.includes(':') && ofType.some(({ pseudonymize }) => pseudonymize);
+  return {
+    plain,
+    disguised,
+    current: (isPersonal && disguised[0]) || name,
+    isDeclared: ofType.length > 0,
+  };
 }

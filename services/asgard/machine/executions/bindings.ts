@@ -52,7 +52,7 @@ export const execute: Binding = {
     const input = confine(machine, operation, context, request.input);
     const keyed = keyedRequest(call, request);
 
-    const giveRoomBack = machine.runner.takeRoom(operator, bytes);
+    const giveRoomBack = machine.runner.takeRoom(operator, operation, bytes);
     let running = Promise.resolve();
     try {
       const id = newId('exec');

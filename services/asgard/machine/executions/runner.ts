@@ -4,6 +4,7 @@ import { Refusal } from '../../../core/problems/refusal.ts';
 import { Capacity } from '../../../core/runtime/capacity.ts';
 import { repeat } from '../../../core/runtime/repeat.ts';
 import { keepTrying } from '../../../core/store/attempt.ts';
+import { isAdmin } from '../../access.ts';
 import type { Asgard } from '../../asgard.ts';
 import { recordCall } from '../../door.ts';
 import { needsApproval, type Invocation, type Operation } from '../../operations/operation.ts';
@@ -35,7 +36,12 @@ export interface Job {
 /** Runs this replica's executions, and ends those that another has left behind. */
 export class Runner {
   readonly #asgard: Asgard;
-  readonly #capacity = new Capacity(MAX_RUNNING_BYTES);
+  /** Apart, so that no tenant can crowd out an admin, or the kill switch. */
+  readonly #room = {
+    admins: new Capacity(MAX_RUNNING_BYTES),
+    suspensions: new Capacity(MAX_RUNNING_BYTES),
+    others: new Capacity(MAX_RUNNING_BYTES),
+  };
   readonly #running = new Map<string, { stop: AbortController; done: Promise<void> }>();
 
   constructor(asgard: Asgard) {
@@ -48,9 +54,14 @@ export class Runner {
   }
 
   /** Returns the function that gives the room back. */
-  takeRoom(operator: Operator, inputBytes: number): () => void {
+  takeRoom(operator: Operator, { id }: Operation, inputBytes: number): () => void {
     if (this.#asgard.stopping.aborted) throw new Refusal('overloaded');
-    const giveRoomBack = this.#capacity.take(operator.key, inputBytes + MAX_RESULT_BYTES);
+    const room = isAdmin(operator.caller)
+      ? 'admins'
+      : id === 'principal.suspend'
+        ? 'suspensions'
+        : 'others';
+    const giveRoomBack = this.#room[room].take(operator.key, inputBytes + MAX_RESULT_BYTES);
     if (!giveRoomBack) throw new Fault('at_capacity');
     return giveRoomBack;
   }

@@ -34,6 +34,8 @@ export interface Places {
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly socket?: string;
+  readonly runtimeSocket?: string;
+  readonly kubeconfig?: string;
   readonly config?: string;
   readonly secrets?: string;
   readonly gateway?: string;
@@ -74,6 +76,8 @@ function placesInVariables(): Places {
     tlsCert: variable('TLS_CERT'),
     tlsKey: variable('TLS_KEY'),
     socket: variable('SOCKET'),
+    runtimeSocket: variable('RUNTIME_SOCKET'),
+    kubeconfig: variable('RUNTIME_KUBECONFIG'),
     secrets: variable('SECRETS'),
   };
 }

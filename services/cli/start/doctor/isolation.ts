@@ -90,11 +90,12 @@ async function tryToOpen(
   deployment: Deployment,
   stateDir = defaultStateFolder(),
 ): Promise<Finding[]> {
-  const { secrets, keyring, signingKeyring, tlsKey, socket, config } = deployment.places;
+  const { secrets, keyring, signingKeyring, tlsKey, socket, runtimeSocket, kubeconfig, config } =
+    deployment.places;
   const names = privateSecrets(await deployment.snapshot());
   const toRead = [
     join(stateDir, 'keyring'),
-    ...[keyring, signingKeyring, tlsKey].flatMap((path) => path ?? []),
+    ...[keyring, signingKeyring, tlsKey, kubeconfig].flatMap((path) => path ?? []),
     ...(secrets ? names.map((name) => join(secrets, name)) : []),
   ];
   const open = [...new Set(toRead)].filter((path) => mayAccess(path, constants.R_OK));
@@ -104,6 +105,8 @@ async function tryToOpen(
     [
       ...open.map((path) => fault(`The agent can read ${path}.`, MOVE_IT)),
       mayWrite(socket) && fault(`The agent can call a gate at ${socket}, as anyone.`, MOVE_IT),
+      mayWrite(runtimeSocket) &&
+        fault(`The agent can enter NornGate's containers by ${runtimeSocket}.`, MOVE_IT),
       mayWrite(config) &&
         warning(`The agent can change ${config}.`, `Unless that is a copy: ${MOVE_IT}`),
     ],

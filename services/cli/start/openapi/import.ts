@@ -4,7 +4,7 @@ import type { Api, Resource, Sample } from '../init/api.ts';
 import { schemaOfWrites } from './bodies.ts';
 import { ApiDocument } from './document.ts';
 import { operationsOf } from './operations.ts';
-import { routesOf, type Route } from './paths.ts';
+import { routesOf, shadowedPaths, type Route } from './paths.ts';
 import { basePathOf, credentialOf, serverOf } from './server.ts';
 
 /** Each gate compiles every schema when the configuration changes, and meanwhile does nothing else. */
@@ -32,7 +32,14 @@ export function importApi(file: string, upstream?: URL, only?: readonly string[]
   return {
     upstream: upstream?.origin ?? server.origin,
     credential: credentialOf(document),
-    resources,
+    // No rule names these.
+    resources: [
+      ...resources,
+      ...shadowedPaths(document, routes, basePath).map((path, at) => ({
+        type: `left-out.${at + 1}.closed`,
+        path,
+      })),
+    ],
     samples: routes.flatMap((route, at) => samplesOf(route, resources[at] as Resource, basePath)),
     leftOut: document.leftOut,
   };

@@ -2,7 +2,7 @@
 import { RE2JS } from 're2js';
 import type { JsonObject } from '../../../core/json/json.ts';
 import { foldCase } from '../../../core/json/strict-json.ts';
-import { parseTemplate } from '../../../core/request/routes.ts';
+import { parseTemplate, Routes } from '../../../core/request/routes.ts';
 import { objectOf, type ApiDocument } from './document.ts';
 import type { Operation } from './operations.ts';
 
@@ -67,7 +67,35 @@ export function routesOf(
   }));
 }
 
-function segmentsOf({ path, pathParameters }: Operation): Segment[] {
+/** The paths that were left out, and that would pass as those of a route with a parameter in their place. */
+export function shadowedPaths(
+  document: ApiDocument,
+  routes: readonly Route[],
+  basePath: string,
+): string[] {
+  const taken = new Routes<string>();
+  for (const { path } of routes) taken.add(parseTemplate(path), path);
+  return Object.keys(objectOf(document.root.paths)).flatMap((given) => {
+    const path = basePath + templateOf(segmentsOf({ path: given, pathParameters: [] }));
+    try {
+      const isMatched = taken.match(
+        path
+          .split('/')
+          .slice(1)
+          .map((text) => ({ raw: text, text })),
+      );
+      return isMatched && taken.add(parseTemplate(path), path) === undefined ? [path] : [];
+    } catch {
+      // The gate refuses such a path anyway.
+      return [];
+    }
+  });
+}
+
+function segmentsOf({
+  path,
+  pathParameters,
+}: Pick<Operation, 'path' | 'pathParameters'>): Segment[] {
   const names = new Set<string>();
   const texts = path.replace(/^\//, '').split('/');
   return texts.map((text, at): Segment => {
