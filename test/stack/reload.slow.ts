@@ -95,9 +95,12 @@ test('a write that is still arriving goes to the new upstream, and new timeouts 
   const withTimeouts = (mark, timeouts, upstream) =>
     toYaml(marked(mark, { gate: { timeouts: { ingress: '20s', ...timeouts } } }, upstream));
   // The new ingress timeout replaces both listeners, a little after the routes.
-const modified = (await envoyStat(stack, 'listener_manager.listener_modified')) + 2;
-writeFileSync(stack.config, withTimeouts('before', short)); await untilAll(200, 'before');
-await until(async () => (await envoyStat(stack, 'listener_manager.listener_modified')) === modified);
+  const modified = (await envoyStat(stack, 'listener_manager.listener_modified')) + 2;
+  writeFileSync(stack.config, withTimeouts('before', short));
+  await untilAll(200, 'before');
+  await until(
+    async () => (await envoyStat(stack, 'listener_manager.listener_modified')) === modified,
+  );
   const moved = await startUpstream();
   const answer = await sendRaw(stack.gateway, async (socket) => {
     const head = [
