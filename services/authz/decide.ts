@@ -4,6 +4,7 @@ import { newTrail, type Trail } from '../core/ledger/record.ts';
 import { refuse } from '../core/ledger/refuse.ts';
 import { locate } from '../core/policy/locate.ts';
 import { Refusal } from '../core/problems/refusal.ts';
+import type { Answer } from '../core/request/answer.ts';
 import { plainHost } from '../core/request/headers.ts';
 import { READ_METHODS } from '../core/request/intent.ts';
 import { forwardRead, handToCommit, recordRead, type Passed } from './admit.ts';
@@ -39,15 +40,25 @@ export async function decide(authz: Authz, check: Check): Promise<Ruling> {
       ? forwardRead(authz, trail, result)
       : handToCommit(authz, check, trail, result);
   } catch (error) {
-    const answer = await refuse(authz.floods, trail, error);
-    const realm = authz.snapshots.current.realmsByHost.get(plainHost(check.request.authority));
-    // A stranger does not learn what kind of API this is.
-    const isKnown = realm?.tenants.includes(trail.tenant ?? '');
     return {
       kind: 'answer',
-      answer: realm && isKnown ? inDialect(answer, realm, { ...check.request, time: 0 }) : answer,
+      answer: forCaller(authz, check, trail, await refuse(authz.floods, trail, error)),
     };
   }
+}
+
+/** A stranger does not learn what kind of API this is. */
+function forCaller(
+  { snapshots }: Authz,
+  { request }: Check,
+  { tenant }: Trail,
+  refusal: Answer,
+): Answer {
+  if (tenant === null || !snapshots.isReadable) return refusal;
+  const realm = snapshots.current.realmsByHost.get(plainHost(request.authority));
+  return realm?.tenants.includes(tenant)
+    ? inDialect(refusal, realm, { ...request, time: 0 })
+    : refusal;
 }
 
 /**
