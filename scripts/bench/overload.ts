@@ -5,7 +5,7 @@ import { onAnswers, percentile, runLoad, type Load } from './load.ts';
 
 const TIMES_CAPACITY = 3;
 /** Queues fill meanwhile. */
-const SETTLE_MS = 5000;
+const SETTLE_MS = 10_000;
 const MAX_CONNECTIONS = 15_000;
 
 export const OVERLOAD_COLUMNS = [

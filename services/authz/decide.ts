@@ -18,10 +18,7 @@ import { snapshotFor } from './route-claim.ts';
 export async function decide(authz: Authz, check: Check): Promise<Ruling> {
   const trail = newTrail(authz.snapshots.hash);
   try {
-    const wait = authz.turnstile.enter(
-      check.request.body.length,
-      authz.snapshots.current.timeouts.ingress,
-    );
+    const wait = authz.turnstile.enter(check.request.body.length);
     if (wait) await wait;
     if (check.presence.isGone) throw new Refusal('overloaded');
     authz.backlog.requireRoom();

@@ -67,7 +67,7 @@ export function authzService(
 ): GrpcService {
   const authz: Authz = {
     ...core,
-    turnstile: new Turnstile(),
+    turnstile: new Turnstile(core.journal),
     tokens: new Tokens(),
     backlog: new Backlog(core, maxBacklog),
     floods: new Floods(core.journal, core.stopping),

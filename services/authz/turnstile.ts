@@ -1,41 +1,65 @@
 import { Refusal } from '../core/problems/refusal.ts';
 import { waitingBytes } from '../core/runtime/capacity.ts';
+import type { Journal } from '../core/store/journal.ts';
 
 const CHECKS_PER_TURN = 64;
+/** Each refusal lets Envoy send another, so a short wait would keep the gate busy refusing. */
+const MAX_WAIT_MS = 30_000;
+/** In a longer queue the newest go first, as their callers are the likeliest to be still there. */
+const IN_ORDER_MS = 2000;
 const MAX_WAITING_BYTES = 128 * 1024 * 1024;
 
 /**
- * Starts only so many checks in each turn of the event loop. Under overload the work that has begun
- * is then finished first, and the queue forms here, where it makes Envoy refuse the excess. A
- * refusal of the gate's own would cost it half as much as serving the request.
+ * Starts only so many checks in each turn of the event loop, and none while Postgres is behind. Under
+ * overload the work that has begun is then finished first, and the queue forms here, where it makes
+ * Envoy refuse the excess. A refusal of the gate's own would cost it half as much as serving the request.
  */
 export class Turnstile {
-  readonly #waiting: (() => void)[] = [];
+  readonly #journal: Journal;
+  readonly #waiting: { readonly since: number; readonly go: (isInTime: boolean) => void }[] = [];
   #waitingBytes = 0;
   #started = 0;
+  #hasNextTurn = false;
+
+  constructor(journal: Journal) {
+    this.#journal = journal;
+  }
 
   /** Nothing if the check may start at once. */
-  enter(bodyBytes: number, withinMs: number): Promise<void> | undefined {
-    if (this.#started < CHECKS_PER_TURN) return this.#count();
+  enter(bodyBytes: number): Promise<void> | undefined {
+    this.#planNextTurn();
+    if (this.#waiting.length === 0 && this.#takePlace()) return undefined;
     const bytes = waitingBytes(bodyBytes);
     if (this.#waitingBytes + bytes > MAX_WAITING_BYTES) throw new Refusal('overloaded');
     this.#waitingBytes += bytes;
-    const endsAt = performance.now() + withinMs;
     return new Promise((resolve, reject) => {
-      this.#waiting.push(() => {
+      const go = (isInTime: boolean): void => {
         this.#waitingBytes -= bytes;
-        if (performance.now() > endsAt) reject(new Refusal('overloaded'));
-        else resolve(this.#count());
-      });
+        if (isInTime) resolve();
+        else reject(new Refusal('overloaded'));
+      };
+      this.#waiting.push({ since: performance.now(), go });
     });
   }
 
-  #count(): undefined {
-    if (this.#started++ === 0) setImmediate(() => this.#nextTurn());
+  #takePlace(): boolean {
+    return !this.#journal.isBehind && this.#started++ < CHECKS_PER_TURN;
+  }
+
+  #planNextTurn(): void {
+    if (this.#hasNextTurn) return;
+    this.#hasNextTurn = true;
+    if (this.#journal.isBehind) setTimeout(() => this.#nextTurn(), 1);
+    else setImmediate(() => this.#nextTurn());
   }
 
   #nextTurn(): void {
+    this.#hasNextTurn = false;
     this.#started = 0;
-    while (this.#started < CHECKS_PER_TURN && this.#waiting.length > 0) this.#waiting.shift()?.();
+    const longestWaitMs = (): number => performance.now() - (this.#waiting[0]?.since ?? Infinity);
+    while (longestWaitMs() > MAX_WAIT_MS) this.#waiting.shift()?.go(false);
+    const next = longestWaitMs() > IN_ORDER_MS ? 'pop' : 'shift';
+    while (this.#waiting.length > 0 && this.#takePlace()) this.#waiting[next]()?.go(true);
+    if (this.#waiting.length > 0) this.#planNextTurn();
   }
 }

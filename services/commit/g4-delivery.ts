@@ -83,7 +83,7 @@ export async function settleWrite(
   const isRefusedAgain = attempt.supersedes && outcomeStatus(head.status) === 'failed';
   if (isRefusedAgain || DECLINED.includes(head.status)) {
     await releaseDeclined(commit, attempt);
-    const shown = allowed(head, trail.requestId);
+    const shown = allowed(head, trail.requestId, attempt.supersedes);
     if (carried.kind === 'answered') return { ...shown, body: carried.answer.body };
     const relayed = await carried.relay(presentHead(commit.keyring, intent, shown), () => {});
     if (!relayed) throw new Refusal('never-sent');

@@ -147,7 +147,7 @@ describe.each(['gate', 'envoy'])('within idempotentFor, by %s', (type) => {
     const write = scripted(path, [HANG_UP, says(status), says(200)]);
     const lost = await write();
     expect(lost.headers['retry-after']).toBe('1');
-    expect(await write()).toMatchObject({ status, outcomeId: undefined });
+    expect(await write()).toMatchObject({ status, outcomeId: lost.outcomeId });
     expectProblem(await stack.write(path, { other: 1 }, { key: path }), 409, 'key-reused');
     expect(await unknowns()).toContain(lost.outcomeId);
     expect(await stack.receiptOf(await write())).toMatchObject({ supersedes: lost.outcomeId });

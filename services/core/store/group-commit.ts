@@ -27,6 +27,13 @@ export class GroupCommit<Item, Result> {
     this.#commit = commit;
   }
 
+  /** Whether what waits would fill more than the next batch. */
+  get isBehind(): boolean {
+    return (
+      this.#queue.length > this.#limits.batchItems || this.#queuedBytes > this.#limits.batchBytes
+    );
+  }
+
   add(item: Item, bytes: number): Promise<Result> {
     if (this.#queuedBytes > this.#limits.queueBytes)
       return Promise.reject(new Refusal('overloaded'));

@@ -61,6 +61,10 @@ export class Journal {
     });
   }
 
+  get isBehind(): boolean {
+    return this.#entries.isBehind || this.#moves.isBehind;
+  }
+
   async record(entry: Entry): Promise<void> {
     const encoded = encodeEntry(entry);
     await this.#entries.add(encoded, encoded.bytes);

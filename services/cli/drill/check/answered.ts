@@ -46,10 +46,15 @@ function flawOfReply(facts: Facts, reply: Reply): string | undefined {
   if (!outcome) return `whose outcome ${outcomeId} is not in the ledger`;
   if (body === undefined) return undefined;
 
-  const [visit] = facts.arrivalsByRequest.get(outcome.requestId) ?? [];
+  // A later try that the upstream refuses names the outcome that still stands.
+  const isRefusedAgain = facts
+    .recordsOf(requestId)
+    .some(({ reason }) => reason === 'upstream-declined');
+  const [visit] =
+    facts.arrivalsByRequest.get((isRefusedAgain && requestId) || outcome.requestId) ?? [];
   if (visit?.write !== write || visit.answer?.status !== status || visit.answer.body !== body)
     return 'that is not what the upstream answered';
-  const due = status < 300 ? 'committed' : status < 500 ? 'failed' : 'unknown';
+  const due = status < 300 ? 'committed' : status < 500 && !isRefusedAgain ? 'failed' : 'unknown';
   return outcome.status === due ? undefined : `whose outcome says ${outcome.status}`;
 }
 
