@@ -30,14 +30,14 @@ export async function openCore(
   await requireSignals(url);
   const database = new Database(url);
   const signals = new Signals(url, stopping);
-  const snapshots = await Snapshots.follow(database, signals, stopping);
+  const snapshots = await Snapshots.follow(database, signals);
   return {
     keyring,
     database,
     journal: new Journal(database, keyring),
     signals,
     snapshots,
-    suspensions: await Suspensions.follow(database, signals, stopping),
+    suspensions: await Suspensions.follow(database, signals),
     stopping,
   };
 }

@@ -37,11 +37,13 @@ export async function requireSignals(url: string): Promise<void> {
 /** Wakes waiting requests when a move on any replica names what they wait for. */
 export class Signals {
   readonly #url: string;
+  readonly #stopping: AbortSignal;
   readonly #watchers = new Map<string, Set<() => void>>();
   #client: pg.Client | undefined;
 
   constructor(url: string, stopping: AbortSignal) {
     this.#url = url;
+    this.#stopping = stopping;
     repeat(HEARTBEAT_MS, stopping, () => this.#keepListening());
   }
 
@@ -53,6 +55,14 @@ export class Signals {
       watchers.delete(onSignal);
       if (watchers.size === 0) this.#watchers.delete(name);
     };
+  }
+
+  /** Calls `refresh` now, at each signal, and every `pollMs` for one that was missed. */
+  async follow(name: string, pollMs: number, refresh: () => Promise<void>): Promise<void> {
+    await refresh();
+    repeat(pollMs, this.#stopping, refresh);
+    // The poll meets the same failure, and reports it.
+    this.watch(name, () => void refresh().catch(() => {}));
   }
 
   /**

@@ -3,7 +3,7 @@ import { compileSnapshot, type Snapshot } from '../config/snapshot.ts';
 import { controlEntry, newTrail, type Trail } from '../ledger/record.ts';
 import { Refusal } from '../problems/refusal.ts';
 import { log } from '../runtime/log.ts';
-import { repeat } from '../runtime/repeat.ts';
+
 import { UsageError } from '../runtime/usage-error.ts';
 import type { Database, Sql } from './database.ts';
 import { sharedRuns } from './group-commit.ts';
@@ -64,16 +64,9 @@ export class Snapshots {
     this.#database = database;
   }
 
-  static async follow(
-    database: Database,
-    signals: Signals,
-    stopping: AbortSignal,
-  ): Promise<Snapshots> {
+  static async follow(database: Database, signals: Signals): Promise<Snapshots> {
     const snapshots = new Snapshots(database);
-    await snapshots.refresh();
-    repeat(POLL_MS, stopping, snapshots.refresh);
-    // The poll meets the same failure, and reports it.
-    signals.watch('snapshot', () => void snapshots.refresh().catch(() => {}));
+    await signals.follow('snapshot', POLL_MS, snapshots.refresh);
     return snapshots;
   }
 

@@ -1,4 +1,3 @@
-import { repeat } from '../runtime/repeat.ts';
 import type { Database } from './database.ts';
 import { sharedRuns } from './group-commit.ts';
 import type { Signals } from './signals.ts';
@@ -23,15 +22,9 @@ export class Suspensions {
     this.#database = database;
   }
 
-  static async follow(
-    database: Database,
-    signals: Signals,
-    stopping: AbortSignal,
-  ): Promise<Suspensions> {
+  static async follow(database: Database, signals: Signals): Promise<Suspensions> {
     const suspensions = new Suspensions(database);
-    await suspensions.refresh();
-    repeat(POLL_MS, stopping, suspensions.refresh);
-    signals.watch('suspensions', () => void suspensions.refresh().catch(() => {}));
+    await signals.follow('suspensions', POLL_MS, suspensions.refresh);
     return suspensions;
   }
 
