@@ -1,7 +1,7 @@
 // Installs dependencies and compiles, each only when out of date. Plain JavaScript, because on a
 // fresh clone there is no compiler yet.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, statSync } from 'node:fs';
+import { chmodSync, readFileSync, statSync } from 'node:fs';
 
 /** @type {(command: string, args: string[]) => void} */
 function run(command, args) {
@@ -20,3 +20,11 @@ if (modifiedAt('node_modules/.package-lock.json') < modifiedAt('package-lock.jso
 }
 run('node_modules/.bin/tsc', []);
 chmodSync('dist/services/cli/main.js', 0o755);
+
+// The list names the files that went into the console's last bundle.
+const BUNDLED = 'dist/console-inputs.txt';
+const inputs = modifiedAt(BUNDLED) ? readFileSync(BUNDLED, 'utf8').split('\n') : [];
+const isStale = (/** @type {string} */ file) =>
+  (modifiedAt(file) || Infinity) > modifiedAt(BUNDLED);
+if (inputs.length === 0 || inputs.some(isStale))
+  run(process.execPath, ['dist/scripts/bundle-console.js', BUNDLED]);

@@ -8,9 +8,11 @@ import type { Asgard } from './asgard.ts';
 import type { Call } from './call.ts';
 import { decideApproval, getApproval, listApprovals } from './calls/approvals.ts';
 import { getRecord, listOutcomes, listRecords } from './calls/audit.ts';
+import { getDecisionCounts } from './calls/decisions.ts';
 import { getCheckpoint, getConsistency, getProof, getReceipt, listKeys } from './calls/evidence.ts';
 import { getPayload } from './calls/payloads.ts';
 import { getUsage } from './calls/usage.ts';
+import { consoleRouter } from './console/router.ts';
 import { identify, readJsonBody, recordCall } from './door.ts';
 import { BASE_PATH } from './machine/addresses.ts';
 import type { Machine } from './machine/machine.ts';
@@ -31,6 +33,7 @@ const CALLS = [
   decideApproval,
   listOutcomes,
   getUsage,
+  getDecisionCounts,
 ];
 const MAX_BODY_BYTES = 16 * 1024;
 const ID = /^[a-z]{3}_[0-9a-f]{32}$/;
@@ -55,6 +58,7 @@ export function createApp(asgard: Machine): Express {
   for (const call of CALLS)
     app[call.method](call.path, (request, response) => serve(asgard, call, request, response));
   app.use(BASE_PATH, machineRouter(asgard));
+  app.use(consoleRouter(asgard));
   app.use((request, response) => serve(asgard, NO_SUCH_CALL, request, response));
   // Express comes here with a path that it cannot decode.
   app.use((_error: unknown, request: Request, response: Response, _next: NextFunction) =>

@@ -99,7 +99,7 @@ export async function vote(
   core: Core,
   caller: Caller,
   id: string,
-  decision: Vote['decision'],
+  { decision, reason }: { decision: Vote['decision']; reason?: string },
 ): Promise<Approval> {
   // A turn fails only if another vote or the grant's use came first, and there are few of those.
   for (;;) {
@@ -113,7 +113,16 @@ export async function vote(
     const hasVoted = votes.some(({ approver }) => approver === caller.name);
     if (decision === 'approve' && (state === 'approved' || hasVoted)) return approval;
 
-    const cast: Vote = { approver: caller.name, decision, rules, at: new Date().toISOString() };
+    const sealedReason =
+      reason &&
+      core.keyring.seal(Buffer.from(reason), reasonLabel(id, caller.name)).toString('base64');
+    const cast: Vote = {
+      approver: caller.name,
+      decision,
+      rules,
+      at: new Date().toISOString(),
+      sealedReason,
+    };
     const allVotes = [...votes, cast];
     const hasQuorum = requirements.every(
       ({ rule, quorum }) => allVotes.filter((each) => each.rules.includes(rule)).length >= quorum,
@@ -132,6 +141,21 @@ export async function vote(
     if (applied) return { ...approval, state: next, votes: allVotes };
     if (approval.used_by !== null) throw new Refusal('approval-closed');
   }
+}
+
+export function reasonOf(
+  { keyring }: Core,
+  id: string,
+  { approver, sealedReason }: Vote,
+): string | undefined {
+  return (
+    sealedReason &&
+    keyring.open(Buffer.from(sealedReason, 'base64'), reasonLabel(id, approver)).toString()
+  );
+}
+
+function reasonLabel(id: string, approver: string): string {
+  return `${id} reason of ${approver}`;
 }
 
 const VERDICTS = {

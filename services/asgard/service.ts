@@ -13,7 +13,7 @@ import { sharedRuns } from '../core/store/group-commit.ts';
 import { RECEIPT_WANTED } from '../core/store/signals.ts';
 import { createApp } from './app.ts';
 import type { Asgard } from './asgard.ts';
-
+import { dropOldCounts } from './ledger/counts.ts';
 import { dropOldAnswers } from './ledger/retention.ts';
 import { sequencer } from './ledger/sequencer.ts';
 import { Witness } from './ledger/witness.ts';
@@ -25,6 +25,7 @@ const SEQUENCE_MS = 100;
 /** A restore that loses only what came after the last check cannot be noticed. */
 const WITNESS_MS = 250;
 const RETENTION_MS = 5000;
+const OLD_COUNTS_MS = 10 * 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 const DRAIN_MS = 5000;
 
@@ -95,6 +96,7 @@ function workInBackground(asgard: Asgard): void {
   repeat(SEQUENCE_MS, stopping, asgard.drain);
   repeat(WITNESS_MS, stopping, () => asgard.witness.check());
   repeat(RETENTION_MS, stopping, () => dropOldAnswers(asgard));
+  repeat(OLD_COUNTS_MS, stopping, () => dropOldCounts(asgard));
   const issue = sharedRuns(1, () => issueWantedReceipts(asgard));
   // A gate that gets no receipt tells its caller to try again.
   signals.watch(RECEIPT_WANTED, () => void issue().catch(() => {}));

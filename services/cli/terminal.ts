@@ -1,17 +1,9 @@
 import { styleText } from 'node:util';
+import { printable } from '../core/text/visible.ts';
 
-/** Text from a file or a request must not steer the terminal, hide, or turn the line around. */
-export function printable(text: string): string {
-  return text.replaceAll(
-    /[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu,
-    (char) => {
-      const hex = (char.codePointAt(0) ?? 0).toString(16);
-      return hex.length > 2 ? `\\u{${hex}}` : `\\x${hex.padStart(2, '0')}`;
-    },
-  );
-}
+export { printable };
 
-/** The same, for text that must not start a line of its own either. */
+/** Printable, and unable to start a line of its own. */
 export function oneLine(text: string): string {
   return printable(text).replaceAll('\n', '\\n');
 }

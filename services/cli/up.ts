@@ -57,6 +57,7 @@ function welcome(
   const facts = [
     ['Gateway', `${gateway} and ${mesh}`],
     ['Asgard', asgard],
+    ['Console', `${asgard}/`],
     ['State', `${state.path()} (stack.json, logs)`],
     ...keys.map(([name, key]) => [name, key]),
   ];
@@ -75,6 +76,10 @@ function welcome(
 ${styled('bold', 'NornGate is up.')} Ctrl-C stops it.
 
 ${facts.map(([name = '', value]) => `  ${name.padEnd(9)}${value}`).join('\n')}
+
+To get into the console, open it in a browser and paste ${exampleKeys ? "sigrun's key to approve, or " : ''}the
+ADMIN key in ${envFile} to operate. The browser warns of the
+certificate unless it trusts ${ca}.
 
 Try this in another terminal:
 

@@ -44,6 +44,7 @@ const CALLS = [
   ['get', '/v1/audit', LIST],
   ['get', '/v1/outcomes', LIST],
   ['get', '/v1/usage', LIST],
+  ['get', '/v1/decisions', LIST],
   ['get', '/v1/audit/{id}', RECORD],
   ['get', '/v1/audit/{id}/payload', PAYLOAD],
   ['get', '/v1/receipts/{outcomeId}', RECEIPT],

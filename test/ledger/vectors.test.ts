@@ -4,7 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import { canonicalJson } from '../../services/core/json/canonical-json.ts';
 import { openCheckpoint, signCheckpoint } from '../../services/core/ledger/checkpoint.ts';
 import { signBytes, verifyBytes } from '../../services/core/ledger/keys.ts';
-import { consistencyPath, inclusionPath } from '../../services/core/ledger/merkle.ts';
+import { consistencyPath, inclusionPath } from '../../services/core/ledger/proof-paths.ts';
 import { signReceipt, verifyReceipt } from '../../services/core/ledger/receipt.ts';
 import { newEntry, newTrail } from '../../services/core/ledger/record.ts';
 import { verifiesWithTweetnacl } from '../support/receipts.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { hashRanges } from '../../services/asgard/ledger/tree.ts';
 import { toBase64 } from '../../services/core/ledger/checkpoint.ts';
-import { inclusionPath } from '../../services/core/ledger/merkle.ts';
+import { inclusionPath } from '../../services/core/ledger/proof-paths.ts';
 import { Database } from '../../services/core/store/database.ts';
 import { atEnd, start, tempFolder } from '../support/processes.ts';
 import { startStack } from '../support/stack.ts';

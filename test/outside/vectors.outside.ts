@@ -4,12 +4,8 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { canonicalJson } from '../../services/core/json/canonical-json.ts';
 import { verifyBytes } from '../../services/core/ledger/keys.ts';
-import {
-  consistencyPath,
-  Frontier,
-  inclusionPath,
-  leafHash,
-} from '../../services/core/ledger/merkle.ts';
+import { Frontier, leafHash } from '../../services/core/ledger/merkle.ts';
+import { consistencyPath, inclusionPath } from '../../services/core/ledger/proof-paths.ts';
 import { go, INSTALL_MS } from './tools.ts';
 
 const download = async (module) => JSON.parse(await go('mod', 'download', '-json', module));

@@ -1,14 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import {
-  consistencyPath,
-  foldSubtrees,
-  Frontier,
-  inclusionPath,
-  leafHash,
-  subtreesOf,
-} from '../../services/core/ledger/merkle.ts';
+import { foldSubtrees, Frontier, leafHash, subtreesOf } from '../../services/core/ledger/merkle.ts';
+import { consistencyPath, inclusionPath } from '../../services/core/ledger/proof-paths.ts';
 
 fc.configureGlobal({ seed: 4471, numRuns: 200 });
 

@@ -9,6 +9,7 @@ import { readsPayloadsOf } from '../access.ts';
 import {
   approvalInTenant,
   payloadsOf,
+  reasonOf,
   rulesToVoteOn,
   visibleApprovals,
   vote,
@@ -20,6 +21,7 @@ import { bodyFields, previewSchema } from './shown.ts';
 
 /** A page ends early once its payloads come to this. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+const MAX_REASON_LENGTH = 1000;
 
 const state = z.enum(['pending', 'approved', 'denied', 'expired']);
 const decision = z.enum(['approve', 'deny']);
@@ -42,7 +44,14 @@ const approvalSchema = z
     requirements: z.array(
       z.object({ rule: z.string(), approvers: z.array(z.string()).readonly(), quorum: z.int() }),
     ),
-    votes: z.array(z.object({ approver: z.string(), decision, at: z.iso.datetime() })),
+    votes: z.array(
+      z.object({
+        approver: z.string(),
+        decision,
+        at: z.iso.datetime(),
+        reason: z.string().optional(),
+      }),
+    ),
     request: z
       .object({
         requestId: z.string(),
@@ -106,10 +115,18 @@ export const decideApproval = defineCall({
   method: 'post',
   path: '/v1/approvals/:id',
   query: noInput,
-  body: z.strictObject({ decision }),
+  body: z.strictObject({
+    decision,
+    reason: z
+      .string()
+      .min(1)
+      .max(MAX_REASON_LENGTH)
+      .optional()
+      .describe('For other approvers and auditors, never the caller'),
+  }),
   answer: approvalSchema,
   handle: async (asgard, { caller, id, body }) =>
-    showOne(asgard, caller, await vote(asgard, caller, id, body.decision)),
+    showOne(asgard, caller, await vote(asgard, caller, id, body)),
 });
 
 /** Only approvers and auditors see the payload. Never the caller: a preview is upstream state. */
@@ -127,7 +144,7 @@ async function shownTo(
     asgard,
     approvals.filter((approval) => seesPayload(caller, approval)),
   );
-  return approvals.map((approval) => shown(approval, payloads.get(approval.id)));
+  return approvals.map((approval) => shown(asgard, approval, payloads.get(approval.id)));
 }
 
 async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Promise<ShownApproval> {
@@ -135,7 +152,11 @@ async function showOne(asgard: Asgard, caller: Caller, approval: Approval): Prom
   return one as ShownApproval;
 }
 
-function shown(approval: Approval, payload: ApprovalPayload | undefined): ShownApproval {
+function shown(
+  asgard: Asgard,
+  approval: Approval,
+  payload: ApprovalPayload | undefined,
+): ShownApproval {
   const { id, tenant, principal } = approval;
   const { requestId, realm, resource, action } = JSON.parse(approval.trail) as Trail;
   return {
@@ -149,7 +170,12 @@ function shown(approval: Approval, payload: ApprovalPayload | undefined): ShownA
       approvers,
       quorum,
     })),
-    votes: approval.votes.map(({ approver, decision, at }) => ({ approver, decision, at })),
+    votes: approval.votes.map((cast) => ({
+      approver: cast.approver,
+      decision: cast.decision,
+      at: cast.at,
+      reason: payload && reasonOf(asgard, id, cast),
+    })),
     request: { requestId, tenant, principal, realm, resource, action, ...payload?.request },
     preview: payload?.preview ?? null,
   };

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Caller } from '../../core/identity/caller.ts';
 import { toBase64 } from '../../core/ledger/checkpoint.ts';
 import { keySet } from '../../core/ledger/keys.ts';
-import { consistencyPath, inclusionPath, type Range } from '../../core/ledger/merkle.ts';
+import { consistencyPath, inclusionPath, type Range } from '../../core/ledger/proof-paths.ts';
 import { receiptSchema, type Receipt } from '../../core/ledger/record-schema.ts';
 import { Refusal } from '../../core/problems/refusal.ts';
 import { readsAllRecords, readsOwnTenant } from '../access.ts';

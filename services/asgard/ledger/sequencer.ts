@@ -4,6 +4,7 @@ import type { Core } from '../../core/runtime/core.ts';
 import type { Sql } from '../../core/store/database.ts';
 import { sharedRuns } from '../../core/store/group-commit.ts';
 import { chain, type Block, type Chained } from './chain.ts';
+import { countDecisions } from './counts.ts';
 import { lastBatch, takeBatches } from './inbox.ts';
 import { rowsOf, sealRow } from './payloads.ts';
 import { BLOCK_RECORDS } from './slices.ts';
@@ -46,6 +47,7 @@ async function sequence(tx: Sql, core: Core, last: string): Promise<boolean> {
       .values(rows.map((row) => sealRow(core.keyring, row)))
       .execute();
   await countBillable(tx, entries);
+  await countDecisions(tx, entries);
   return mayBeMore;
 }
 

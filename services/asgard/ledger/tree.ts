@@ -5,9 +5,9 @@ import {
   Frontier,
   leafHash,
   subtreesOf,
-  type Range,
   type Subtree,
 } from '../../core/ledger/merkle.ts';
+import { type Range } from '../../core/ledger/proof-paths.ts';
 import type { Sql } from '../../core/store/database.ts';
 import { readRange } from './records.ts';
 import { BLOCK_LEVEL, BLOCK_RECORDS } from './slices.ts';

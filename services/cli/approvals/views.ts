@@ -1,6 +1,8 @@
 // An agent wrote much of what is shown here, and a person decides by it. None of it is cut short.
 import type { ShownApproval } from '../../asgard/calls/approvals.ts';
-import { childOf, pointerTokens, type Json } from '../../core/json/json.ts';
+import { valueAt, type Json } from '../../core/json/json.ts';
+import { timeLeft } from '../../core/text/time-left.ts';
+import { squeeze } from '../../core/text/visible.ts';
 import { oneLine, printable, styled, table } from '../terminal.ts';
 
 export function listOf(approvals: readonly ShownApproval[]): string {
@@ -44,7 +46,10 @@ export function describeApproval(approval: ShownApproval): string {
       'needs',
       `${quorum} of ${approvers.join(' or ')}, by rule ${rule}`,
     ]),
-    ...votes.map(({ approver, decision, at }) => ['vote', `${approver}: ${decision}, ${at}`]),
+    ...votes.map(({ approver, decision, at, reason }) => [
+      'vote',
+      `${approver}: ${decision}, ${at}${reason ? `: ${reason}` : ''}`,
+    ]),
     [
       'request',
       method
@@ -67,13 +72,6 @@ export function describeApproval(approval: ShownApproval): string {
   return parts.join('\n\n');
 }
 
-/** Space must not push what matters off the screen. */
-function squeeze(text: string): string {
-  return text.replaceAll(/\s+/g, (run) =>
-    run.length > 80 || run.split('\n').length > 3 ? `[${run.length} spaces and line breaks]` : run,
-  );
-}
-
 function difference({ before, after, changed }: NonNullable<ShownApproval['preview']>): string {
   const line = (sign: '-' | '+', state: Json, pointer: string): string[] => {
     const value = valueAt(state ?? undefined, pointer);
@@ -84,14 +82,4 @@ function difference({ before, after, changed }: NonNullable<ShownApproval['previ
   return changed
     .flatMap((pointer) => [...line('-', before, pointer), ...line('+', after, pointer)])
     .join('\n');
-}
-
-function valueAt(state: Json | undefined, pointer: string): Json | undefined {
-  return (pointerTokens(pointer) ?? []).reduce(childOf, state);
-}
-
-function timeLeft(expiresAt: string): string {
-  const seconds = Math.max(0, Math.floor((Date.parse(expiresAt) - Date.now()) / 1000));
-  if (seconds < 120) return `${seconds}s`;
-  return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
 }

@@ -4,15 +4,12 @@ import { BUILT_IN_ROLES } from '../identity/caller.ts';
 import { suggestion } from './suggestion.ts';
 import { compiled, duration } from './values.ts';
 
-/** An object that takes only its own fields. `planned` are those that do not work yet. */
+/** An object that takes only its own fields. */
 export function fields<Shape extends z.ZodRawShape>(
   shape: Shape,
-  planned: readonly string[] = [],
 ): z.ZodObject<Shape, z.core.$strict> {
   const describe = (key: string): string =>
-    planned.includes(key)
-      ? `"${key}" is not supported yet. Remove it`
-      : `unknown field "${key}". ${suggestion(key, Object.keys(shape))}`;
+    `unknown field "${key}". ${suggestion(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys' ? issue.keys.map(describe).join('\n') : undefined,

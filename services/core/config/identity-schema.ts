@@ -26,16 +26,20 @@ export const principal = fields({
   }).optional(),
 });
 
-export const issuer = fields(
-  {
-    url: privateUrl.refine((url) => !/[?#]/.test(url), "an issuer's URL has no query or fragment"),
-    audience: oneOrMore(z.string().min(1)),
-    tenants: listOf(name),
-    claims: fields({
-      tenant: z.string().min(1).optional(),
-      roles: z.string().min(1).optional(),
-    }).default({}),
-    roleMap: z.record(z.string(), z.array(role)).default({}),
-  },
-  ['console'],
-);
+export const issuer = fields({
+  url: privateUrl.refine((url) => !/[?#]/.test(url), "an issuer's URL has no query or fragment"),
+  audience: oneOrMore(z.string().min(1)),
+  tenants: listOf(name),
+  claims: fields({
+    tenant: z.string().min(1).optional(),
+    roles: z.string().min(1).optional(),
+  }).default({}),
+  roleMap: z.record(z.string(), z.array(role)).default({}),
+  console: fields({
+    clientId: z.string().min(1),
+    scopes: z
+      .array(z.string().regex(/^[!#-[\]-~]+$/, 'write one scope, without spaces or quotes'))
+      .min(1)
+      .default(['openid']),
+  }).optional(),
+});

@@ -124,7 +124,7 @@ class Expansion {
     const height = isCollection(node) ? 1 + this.#items(node, depth + 1) : 0;
     // A node inside may have taken the name over.
     if (anchor && this.#anchors.get(anchor) === 'open') {
-      const written = Buffer.byteLength(this.#text.slice(range?.[0], range?.[1]));
+      const written = new TextEncoder().encode(this.#text.slice(range?.[0], range?.[1])).length;
       const bytes = written + this.#aliasedBytes - aliasedBefore;
       this.#anchors.set(anchor, { node, height, bytes });
     }

@@ -43,3 +43,7 @@ export function pointerTokens(text: string): string[] | undefined {
   const tokens = text.split('/').slice(1);
   return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
+
+export function valueAt(state: Json | undefined, pointer: string): Json | undefined {
+  return (pointerTokens(pointer) ?? []).reduce(childOf, state);
+}

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { HugeNumber, isJsonArray, isJsonObject, type Json } from './json.ts';
 
 export const MAX_DEPTH = 64;
@@ -93,7 +92,7 @@ export function foldCase(name: string): string {
 
 function parseExactly(text: string, hugeNumbers: Scan['hugeNumbers']): Json {
   // Unguessable, so that no string in the text can pass for a number.
-  const mark = randomUUID();
+  const mark = crypto.randomUUID();
   let marked = '';
   let copied = 0;
   for (const [start, end] of hugeNumbers) {

@@ -1,9 +1,9 @@
 // A C2SP checkpoint: the tree's head as a signed note, with an Ed25519 key that is named as the log is.
 import { hash } from 'node:crypto';
 import { signBytes, verifyBytes, type PublicKey, type SigningKey } from './keys.ts';
+import { readNote } from './note.ts';
 
 const ED25519 = Buffer.of(1);
-const NOTE = /^((\S+)\n(0|[1-9]\d{0,14})\n([A-Za-z0-9+/]{43}=)\n)\n((?:— \S+ \S+\n)+)$/;
 
 export interface Checkpoint {
   /** The ledger's name. */
@@ -30,12 +30,8 @@ export function signCheckpoint({ origin, size, root }: Checkpoint, key: SigningK
 
 /** Throws unless the note is a checkpoint that one of the keys has signed. */
 export function openCheckpoint(note: string, keys: readonly PublicKey[]): Checkpoint {
-  const [, text, origin, size, root = '', lines = ''] = NOTE.exec(note) ?? [];
-  if (!text || !origin) throw new Error('it is no checkpoint');
-  // A witness may have added its own line.
-  const signatures = lines
-    .split('\n')
-    .map((line) => Buffer.from(line.split(' ')[2] ?? '', 'base64'));
+  const { text, origin, size, root, ...rest } = readNote(note);
+  const signatures = rest.signatures.map((each) => Buffer.from(each, 'base64'));
   const isSignedBy = (key: PublicKey): boolean =>
     signatures.some(
       (signature) =>
@@ -43,7 +39,7 @@ export function openCheckpoint(note: string, keys: readonly PublicKey[]): Checkp
         verifyBytes(Buffer.from(text), signature.subarray(4), key),
     );
   if (!keys.some(isSignedBy)) throw new Error('none of the keys has signed it');
-  return { origin, size: Number(size), root: Buffer.from(root, 'base64').toString('hex') };
+  return { origin, size, root: Buffer.from(root, 'base64').toString('hex') };
 }
 
 function noteKey(x: string): Buffer {

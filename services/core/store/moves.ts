@@ -17,6 +17,8 @@ export interface Vote {
   /** The rules whose requirement this approver's roles meet. */
   readonly rules: readonly string[];
   readonly at: string;
+  /** In base64. It may quote the request, so it is shown and erased with that. */
+  readonly sealedReason?: string;
 }
 
 export type ApprovalState = 'pending' | 'approved' | 'denied' | 'expired';

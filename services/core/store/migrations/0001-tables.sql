@@ -84,6 +84,19 @@ create table billable (
   primary key (day, tenant)
 );
 
+-- Derived from the records: the gates' decisions in each minute and each hour. '' stands for none.
+create table decision_counts (
+  span_seconds integer,
+  begins_at timestamptz,
+  tenant text,
+  gate text,
+  decision text,
+  reason text,
+  rule text,
+  decisions bigint not null,
+  primary key (span_seconds, begins_at, tenant, gate, decision, reason, rule)
+);
+
 -- Changes with every start of Postgres and every restore into it. From inside, the two look alike.
 create function database_epoch() returns text language sql stable
   return concat_ws('/', extract(epoch from pg_postmaster_start_time()),

@@ -54,7 +54,9 @@ end $$;
 create function erase_approval(move jsonb) returns jsonb language plpgsql as $$
 begin
   update approvals set
-    sealed_payload = null, previewed_digest = null, fingerprint = id, expires_at = least(expires_at, now())
+    sealed_payload = null, previewed_digest = null, fingerprint = id, expires_at = least(expires_at, now()),
+    votes = (select coalesce(jsonb_agg(vote - 'sealedReason' order by place), '[]')
+             from jsonb_array_elements(votes) with ordinality as each (vote, place))
   where id = move->>'id';
   perform pg_notify('norngate', move->>'id');
   return '{}';
