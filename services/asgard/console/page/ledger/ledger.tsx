@@ -25,7 +25,7 @@ export interface RecordPage {
 export function Ledger(): VNode {
   const { kind = 'decision', cursor, ...filters } = route.value.query;
   const path = withQuery('/v1/audit', { ...filters, kind: kind === 'all' ? null : kind, cursor });
-  const page = useLoad(path, (signal) => call<RecordPage>(path, { signal }));
+  const page = useLoad(location.hash, (signal) => call<RecordPage>(path, { signal }));
   return (
     <>
       <PageHead
