@@ -30,34 +30,40 @@ await StateFolder.useTemporary(async (state) => {
   const example = await startExample(state, true, say);
   const { huginn, sigrun } = example.exampleKeys;
   state.write('example/credit.yaml', POLICY);
-  await new Stack(state, { ...example, replicas: 1, randomPorts: true, say }).run(async ({ gateway, asgard }) => {
-    let approvalId = '';
-    for (const [method, path, body] of HELD) {
-      const answer = await fetch(gateway + path, {
-        method,
-        headers: {
-          authorization: `Bearer ${huginn}`,
-          'content-type': 'application/json',
-          'idempotency-key': randomUUID(),
-          prefer: 'wait=0',
-        },
-        body: JSON.stringify(body),
-      });
-      ({ approvalId } = (await answer.json()) as { approvalId: string });
-    }
-    const browser = await launchChromium();
-    try {
-      const page = await browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 1200, height: 760 }, deviceScaleFactor: 1.5 });
-      await page.goto(`${asgard}/#/approvals/${approvalId}`);
-      await page.getByLabel('API key or token').fill(sigrun);
-      await page.keyboard.press('Enter');
-      await page.getByLabel('Approval budget of acme').waitFor();
-      await page.getByLabel('Inbox').waitFor();
-      await page.screenshot({ path: PICTURE, fullPage: true });
-      say(`Wrote ${PICTURE}`);
-    } finally {
-      await browser.close();
-    }
-  });
+  await new Stack(state, { ...example, replicas: 1, randomPorts: true, say }).run(
+    async ({ gateway, asgard }) => {
+      let approvalId = '';
+      for (const [method, path, body] of HELD) {
+        const answer = await fetch(gateway + path, {
+          method,
+          headers: {
+            authorization: `Bearer ${huginn}`,
+            'content-type': 'application/json',
+            'idempotency-key': randomUUID(),
+            prefer: 'wait=0',
+          },
+          body: JSON.stringify(body),
+        });
+        ({ approvalId } = (await answer.json()) as { approvalId: string });
+      }
+      const browser = await launchChromium();
+      try {
+        const page = await browser.newPage({
+          ignoreHTTPSErrors: true,
+          viewport: { width: 1200, height: 760 },
+          deviceScaleFactor: 1.5,
+        });
+        await page.goto(`${asgard}/#/approvals/${approvalId}`);
+        await page.getByLabel('API key or token').fill(sigrun);
+        await page.keyboard.press('Enter');
+        await page.getByLabel('Approval budget of acme').waitFor();
+        await page.getByLabel('Inbox').waitFor();
+        await page.screenshot({ path: PICTURE, fullPage: true });
+        say(`Wrote ${PICTURE}`);
+      } finally {
+        await browser.close();
+      }
+    },
+  );
 });
 process.exit();

@@ -12,6 +12,7 @@ import { packageFile } from '../../services/core/runtime/package-file.ts';
 import { Database } from '../../services/core/store/database.ts';
 import { Journal } from '../../services/core/store/journal.ts';
 import { Keyring } from '../../services/core/store/keyring.ts';
+import { timeConsole } from './console.ts';
 import { CROWD, entriesOf } from './history.ts';
 import { Ledger } from './ledger.ts';
 import { gateConfig } from './setup.ts';
@@ -59,6 +60,7 @@ await StateFolder.useTemporary(async (state) => {
         ...(await measure(state, info)),
         ['Asgard, peak MB', peakMegabytes(stack.children.asgard[0]?.pid)],
         ...(await bytesPerRecord(database, records)),
+        ...(await timeConsole(info, database)),
       ]);
     }
     const rows = (columns[0] ?? []).map(([what], at) => [

@@ -32,7 +32,6 @@ export class Ledger {
       'a receipt': `/v1/receipts/${outcome?.outcomeId}`,
       'the oldest record, by id': `/v1/audit/${oldest?.id}`,
       'an old payload': `/v1/audit/${outcome?.requestId}/payload`,
-      "a month's counts": '/v1/decisions?period=month',
       'the newest 50': '/v1/audit',
       'the newest 1,000': '/v1/audit?limit=1000',
       '50 of an old time': `/v1/audit?to=${early}`,

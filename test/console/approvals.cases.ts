@@ -16,7 +16,7 @@ export function approvalCases(world) {
     await page.getByLabel('Name').fill('sigrun');
     await button(page, 'Log in').click();
     await expectText(page, '0 of 1 from finance');
-    await expectText(page, '1 of 20 in 24h');
+    await expectText(page, '1 of 20 used in 24h');
     expect(await page.getByLabel('Changes').locator('tbody tr').allInnerTexts()).toEqual([
       '/credit\t100\t850',
       '/note\tabsent\t"Goodwill after the outage"',
@@ -58,7 +58,9 @@ export function approvalCases(world) {
     expect(cookies.filter(({ name }) => !/^_(session|interaction)/.test(name))).toEqual([]);
     expect(issuer.tokens).toEqual([expect.stringMatching(/^eyJ/)]);
     expect(JSON.stringify([cookies, page.requested, page.url()])).not.toContain(issuer.tokens[0]);
-    expect(new Set(page.requested.map((url) => new URL(url).origin))).toEqual(new Set([asgard, issuer.url]));
+    expect(new Set(page.requested.map((url) => new URL(url).origin))).toEqual(
+      new Set([asgard, issuer.url]),
+    );
     expect(page.url()).toBe(`${asgard}/#/ledger/${requestId}`);
     await page.reload();
     await button(page, 'Sign in with corp').waitFor();
@@ -90,14 +92,16 @@ export function approvalCases(world) {
     expect(await page.locator('body').textContent()).not.toMatch(/[\u202e\u202c\u200b]/);
     expect(await page.locator('main :is(img, b, a:not([href^="#/"]))').count()).toBe(0);
     // Between Hebrew letters, a browser would by itself draw 900 to the left of 100.
-    const [first, second] = await changes.getByText('100 \u05d1 900').evaluate(({ firstChild: node }) =>
-      ['100', '900'].map((number) => {
-        const range = new Range();
-        range.setStart(node, node.data.indexOf(number));
-        range.setEnd(node, node.data.indexOf(number) + 3);
-        return range.getBoundingClientRect().x;
-      }),
-    );
+    const [first, second] = await changes
+      .getByText('100 \u05d1 900')
+      .evaluate(({ firstChild: node }) =>
+        ['100', '900'].map((number) => {
+          const range = new Range();
+          range.setStart(node, node.data.indexOf(number));
+          range.setEnd(node, node.data.indexOf(number) + 3);
+          return range.getBoundingClientRect().x;
+        }),
+      );
     expect(first).toBeLessThan(second);
     await expectAccessible(page, 'disguised');
   });
@@ -107,8 +111,13 @@ export function approvalCases(world) {
     const page = await browser.open('');
     await page.evaluate(async (url) => {
       const button = document.querySelector('button');
-      for (const attempt of [() => button.setAttribute('onclick', 'window.ran = true'), () => fetch(url)])
-        await Promise.resolve().then(attempt).catch(() => {});
+      for (const attempt of [
+        () => button.setAttribute('onclick', 'window.ran = true'),
+        () => fetch(url),
+      ])
+        await Promise.resolve()
+          .then(attempt)
+          .catch(() => {});
     }, `${stack.upstream.url}/leak`);
     expect(browser.faults.splice(0).join('\n')).toMatch(/TrustedScript[^]*connect-src/);
     expect(stack.upstream.seen.map(({ url }) => url)).not.toContain('/leak');
@@ -127,7 +136,9 @@ export function approvalCases(world) {
         Object.defineProperty(document, 'hidden', { value: hidden, configurable: true });
         document.dispatchEvent(new Event('visibilitychange'));
       }, value);
-    const { approvalId } = (await stack.ask('/refunds', '{"order": "A-2307", "amount": 9007199254740993}')).json;
+    const { approvalId } = (
+      await stack.ask('/refunds', '{"order": "A-2307", "amount": 9007199254740993}')
+    ).json;
     await page.clock.runFor(5000);
     await expectText(page.getByLabel('Inbox'), 'A-2307');
     await setHidden(true);

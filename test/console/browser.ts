@@ -24,7 +24,8 @@ export async function startBrowser({ asgard, adminToken }) {
       page.setDefaultTimeout(20_000);
       page.on('pageerror', (error) => self.faults.push(error.message));
       page.on('console', (message) => {
-        if (/Content.Security.Policy|Trusted/i.test(message.text())) self.faults.push(message.text());
+        if (/Content.Security.Policy|Trusted/i.test(message.text()))
+          self.faults.push(message.text());
       });
       page.requested = [];
       page.on('request', (request) => page.requested.push(request.url()));
@@ -70,13 +71,24 @@ export async function expectAccessible(page, name) {
   for (const [look, viewport, colorScheme] of LOOKS.toReversed()) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'], preload: false }));
+    const { violations } = await page.evaluate(() =>
+      window.axe.run({ resultTypes: ['violations'], preload: false }),
+    );
     if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${look}.png`), fullPage: true, caret: 'initial' });
+      await page.screenshot({
+        path: join(process.env.SCREENSHOTS, `${name}-${look}.png`),
+        fullPage: true,
+        caret: 'initial',
+      });
     const serious = violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
       .map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
     const width = await page.evaluate(() => document.documentElement.scrollWidth);
-    expect({ name, look, serious, width }).toEqual({ name, look, serious: [], width: viewport.width });
+    expect({ name, look, serious, width }).toEqual({
+      name,
+      look,
+      serious: [],
+      width: viewport.width,
+    });
   }
 }

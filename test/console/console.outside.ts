@@ -13,12 +13,17 @@ import { stateCases } from './states.cases.ts';
 
 const world = {};
 beforeAll(async () => {
-  const [podman, issuer] = await Promise.all([startPodman(), startLoginIssuer({ sigrun: ['finance'] })]);
+  const [podman, issuer] = await Promise.all([
+    startPodman(),
+    startLoginIssuer({ sigrun: ['finance'] }),
+  ]);
   const labels = { ...OUR_LABELS, 'app.kubernetes.io/component': 'gate' };
   await podman.container('gate', labels, `echo '{"level":"info","msg":"<b>ready</b>"}'`);
   const parts = {
     tenant: { approvalBudget: { units: 20, per: '24h' } },
-    resources: [{ type: 'account', path: '/accounts/{id}', sandbox: { mode: 'shadow', methods: ['POST'] } }],
+    resources: [
+      { type: 'account', path: '/accounts/{id}', sandbox: { mode: 'shadow', methods: ['POST'] } },
+    ],
     rules: [
       allow('account', { name: 'credit-changes', approval: { approvers: ['finance'] } }),
       allow('refund', { name: 'refunds', approval: { approvers: ['finance'], quorum: 2 } }),
@@ -35,7 +40,11 @@ beforeAll(async () => {
       }),
     ],
   };
-  const env = { NORNGATE_RUNTIME: 'podman', NORNGATE_RUNTIME_SOCKET: podman.socketPath, NORNGATE_RUNTIME_EXEC: 'true' };
+  const env = {
+    NORNGATE_RUNTIME: 'podman',
+    NORNGATE_RUNTIME_SOCKET: podman.socketPath,
+    NORNGATE_RUNTIME_EXEC: 'true',
+  };
   const stack = await startStack({ env, ...parts });
   issuer.register(stack.info().asgard);
   const documents = configuration(stack.upstream.url, parts);

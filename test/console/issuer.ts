@@ -49,7 +49,9 @@ function settings(origin, key, groups) {
     adapter: class extends MemoryAdapter {},
     cookies: { keys: ['of-the-tests'] },
     ttl: Object.fromEntries(models.map((model) => [model, 600])),
-    clients: [{ client_id: 'console', token_endpoint_auth_method: 'none', redirect_uris: [`${origin}/`] }],
+    clients: [
+      { client_id: 'console', token_endpoint_auth_method: 'none', redirect_uris: [`${origin}/`] },
+    ],
     pkce: { required: () => true },
     clientBasedCORS: (_context, from) => from === origin,
     findAccount: (_context, sub) => ({ accountId: sub, claims: () => ({ sub }) }),
@@ -59,7 +61,11 @@ function settings(origin, key, groups) {
       resourceIndicators: {
         defaultResource: () => 'urn:norngate',
         useGrantedResource: () => true,
-        getResourceServerInfo: () => ({ scope: 'norngate', audience: 'norngate', accessTokenFormat: 'jwt' }),
+        getResourceServerInfo: () => ({
+          scope: 'norngate',
+          audience: 'norngate',
+          accessTokenFormat: 'jwt',
+        }),
       },
     },
   };

@@ -29,7 +29,9 @@ export function operatorCases(world) {
     await follow(page, 'no-matching-rule');
     await page.getByLabel('Records').getByRole('link').first().click();
     await expectText(page, 'No rule allows this request');
-    expect(await page.getByLabel('Way through the gates').innerText()).toMatch(/G1 policy\s+deny[^]*G2 approval\s+not reached/);
+    expect(await page.getByLabel('Way through the gates').innerText()).toMatch(
+      /G1 policy\s+deny[^]*G2 approval\s+not reached/,
+    );
     await expectAccessible(page, 'stopped');
     await button(page, 'Show the payload').click();
     await expectText(page, '"target": "/models/1"');
@@ -41,14 +43,21 @@ export function operatorCases(world) {
     await page.getByLabel('Principal, as').fill('huginn');
     await button(page, 'Suspend').click();
     await expectText(page, 'huginn is suspended');
-    expectProblem(await until(async () => {
-      const answer = await stack.read('/records/1');
-      return answer.status !== 200 && answer;
-    }), 403, 'principal-suspended');
+    expectProblem(
+      await until(async () => {
+        const answer = await stack.read('/records/1');
+        return answer.status !== 200 && answer;
+      }),
+      403,
+      'principal-suspended',
+    );
     await button(page, 'Verify every record').click();
     await expectText(page, 'The ledger is whole');
 
-    const choose = (text) => page.getByLabel('YAML files').setInputFiles({ name: 'norngate.yaml', mimeType: 'text/yaml', buffer: Buffer.from(text) });
+    const choose = (text) =>
+      page
+        .getByLabel('YAML files')
+        .setInputFiles({ name: 'norngate.yaml', mimeType: 'text/yaml', buffer: Buffer.from(text) });
     await choose('kind: Tenant\nkind: Realm\n');
     await expectText(page, 'norngate.yaml:2');
     const rules = [{ name: 'frozen', effect: 'deny', resources: ['record'] }];

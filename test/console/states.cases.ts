@@ -16,7 +16,9 @@ export function stateCases(world) {
     await expectAccessible(page, 'empty');
 
     const answer = latch();
-    await page.route('**/v1/audit*', (route) => answer.opened.then(() => route.abort()), { times: 1 });
+    await page.route('**/v1/audit*', (route) => answer.opened.then(() => route.abort()), {
+      times: 1,
+    });
     await follow(page, 'Ledger');
     await expectText(page, 'Loading records. Wait a moment');
     answer.open();
@@ -29,7 +31,12 @@ export function stateCases(world) {
   test('an expired token leads to the sign-in, and from there back to the same page', async () => {
     const { browser, issuer, stack } = world;
     const page = await browser.open('ledger?gate=policy');
-    const token = await new SignJWT({ iss: issuer.url, aud: 'norngate', sub: 'sigrun', groups: ['finance'] })
+    const token = await new SignJWT({
+      iss: issuer.url,
+      aud: 'norngate',
+      sub: 'sigrun',
+      groups: ['finance'],
+    })
       .setExpirationTime('4s')
       .setProtectedHeader({ alg: 'RS256', kid: issuer.key.kid })
       .sign(issuer.key.privateKey);
@@ -41,7 +48,7 @@ export function stateCases(world) {
     expect(await page.getByLabel('Gate').inputValue()).toBe('policy');
   });
 
-  test("a code that this tab did not ask for is not redeemed", async () => {
+  test('a code that this tab did not ask for is not redeemed', async () => {
     const page = await world.browser.open('');
     await button(page, 'Sign in with corp').click();
     await page.getByLabel('Name').waitFor();

@@ -12,7 +12,8 @@ const KEPT = { minutes: 2 * HOUR, hours: 31 * 24 * HOUR };
 export async function countDecisions(tx: Sql, entries: readonly Entry[]): Promise<void> {
   const counts = new Map<string, number>();
   for (const { kind, timestamp, tenant, gate, decision, reason, rule, count = 1 } of entries) {
-    if (kind !== 'decision' || !gate || !decision) continue;
+    // Leave to rehearse is no verdict on the request.
+    if (kind !== 'decision' || !gate || !decision || reason === 'rehearsal') continue;
     const why = decision === 'deny' ? `${reason ?? ''}\n${rule ?? ''}` : '\n';
     const key = `${timestamp.slice(0, 16)}Z\n${tenant ?? ''}\n${gate}\n${decision}\n${why}`;
     counts.set(key, (counts.get(key) ?? 0) + count);

@@ -3,8 +3,6 @@ import { currentSession, session, signOut } from '../session.ts';
 
 /** Until an answer is whole, or a stream has begun. */
 const ANSWER_MS = 30_000;
-const UNREACHABLE =
-  'Asgard did not answer. Check your connection. A change that you sent may have been made.';
 
 /** Asgard said no. The message says what to do. */
 export class Refused extends Error {
@@ -46,7 +44,8 @@ export async function send(path: string, sent: Sent = {}): Promise<Response> {
     redirect: 'error',
     signal: AbortSignal.any(signal ? [signal, late.signal] : [late.signal]),
   }).catch(() => {
-    throw new Error(UNREACHABLE);
+    const doubt = method === 'GET' ? '' : ' What you sent may have arrived.';
+    throw new Error(`Asgard did not answer. Check your connection.${doubt}`);
   });
   if (response.ok) {
     if (sent.isStream) clearTimeout(timer);

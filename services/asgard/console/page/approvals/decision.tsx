@@ -67,11 +67,10 @@ export function Decision({
           <button class="danger" onClick={() => decide('deny')}>
             Deny
           </button>
-          {awaitsMe && (
-            <button class="approve" onClick={() => decide('approve')}>
-              Approve
-            </button>
-          )}
+          {/* It stays in its place, so that a second click does not land on Deny. */}
+          <button class="approve" disabled={!awaitsMe} onClick={() => decide('approve')}>
+            Approve
+          </button>
         </div>
       )}
       <Underway action={action} />

@@ -51,9 +51,9 @@ export function SentRequest({
           </table>
         </>
       )}
-      <h3>The exact request{bodyEncoding === 'base64' && ', its body in base64'}</h3>
+      <h3>The request{bodyEncoding === 'base64' && ', its body in base64'}</h3>
       <div class="blocks">
-        <Block of={head.join('\n')} />
+        <Block of={head.map((line) => line.replaceAll('\n', '\\n')).join('\n')} />
         {body && <Block of={body} />}
       </div>
     </div>

@@ -7,7 +7,8 @@ import { link } from '../route.ts';
 
 /** The one word for what a record says. */
 export function verdictOf({ kind, status, decision, reason }: LedgerRecord): string {
-  return status ?? (kind === 'approval' ? reason : decision) ?? reason ?? kind;
+  const isEvent = kind === 'approval' || reason === 'rehearsal';
+  return status ?? (isEvent ? reason : decision) ?? reason ?? kind;
 }
 
 export function Records({ of: records }: { of: readonly LedgerRecord[] }): VNode {
@@ -54,7 +55,11 @@ export function Records({ of: records }: { of: readonly LedgerRecord[] }): VNode
               </td>
               <td>{gate && gateName(gate)}</td>
               <td class="muted">
-                <Text of={[reason !== verdict && reason, rule].filter(Boolean).join(' · ')} />
+                <Text
+                  of={[reason !== verdict && reason, rule && `rule ${rule}`]
+                    .filter(Boolean)
+                    .join(' · ')}
+                />
               </td>
             </tr>
           );

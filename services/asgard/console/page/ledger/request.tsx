@@ -4,7 +4,7 @@ import type { ShownPayload } from '../../../calls/payloads.ts';
 import { call } from '../api/http.ts';
 import { useAction } from '../api/use-action.ts';
 import { useLoad } from '../api/use-load.ts';
-import { formatCount, formatTime, shortHash } from '../parts/format.ts';
+import { formatCount, formatTime, gateName, shortHash } from '../parts/format.ts';
 import { Badge, Card, Facts, PageHead } from '../parts/layout.tsx';
 import { Empty, Loaded, Underway } from '../parts/states.tsx';
 import { JsonBlock, Text } from '../parts/text.tsx';
@@ -29,8 +29,10 @@ export function Request(): VNode {
       </PageHead>
       <Loaded from={page} what="its records">
         {({ records }) => {
-          // A vote may come after the request has had its answer.
-          const last = records.findLast(({ kind }) => kind !== 'approval') ?? records.at(-1);
+          // A vote may come after the request has had its answer, and a rehearsal is no answer.
+          const last =
+            records.findLast(({ kind, reason }) => kind !== 'approval' && reason !== 'rehearsal') ??
+            records.at(-1);
           return last ? (
             <Story key={requestId} records={records} last={last} />
           ) : (
@@ -83,7 +85,10 @@ function Story({ records, last }: { records: readonly LedgerRecord[]; last: Ledg
                 <details>
                   <summary>
                     <span>
-                      {record.kind} <Badge of={verdictOf(record)} />{' '}
+                      {record.kind === 'decision' && record.gate
+                        ? gateName(record.gate)
+                        : record.kind}{' '}
+                      <Badge of={verdictOf(record)} />{' '}
                       {record.approver && <Text of={`by ${record.approver}`} />}
                     </span>
                     <small class="muted">

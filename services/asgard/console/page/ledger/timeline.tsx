@@ -62,8 +62,8 @@ function passage(
   const { kind, reason, rule, status, principal, approvedBy = [] } = last;
   if (kind === 'approval' && gate === 'approval')
     return last.decision ? [reason ?? last.decision] : ['pending', 'Held for people to decide'];
-  if (!step)
-    return [kind === 'decision' && last.decision === 'allow' ? 'not needed' : 'not reached'];
+  const isAdmitted = kind === 'decision' && last.decision === 'allow' && reason !== 'rehearsal';
+  if (!step) return [isAdmitted ? 'not needed' : 'not reached'];
   if (step.decision !== 'allow')
     return [step.decision, gate === 'policy' && rule ? `By the rule ${rule}` : (reason ?? '')];
   if (gate === 'ingress') return ['allow', `Identified as ${principal}`];

@@ -113,7 +113,9 @@ function Outcome({
             <span>
               <Verdict of={from} /> → <Verdict of={to} />
             </span>
-            <a href={link(`ledger/${example}`)}>{counted(count, 'request')}</a>
+            <span>
+              {counted(count, 'request')}, <a href={link(`ledger/${example}`)}>the latest</a>
+            </span>
           </li>
         ))}
       </ul>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { operate } from '../api/machine.ts';
 import { useAction } from '../api/use-action.ts';
 import { useStatus } from '../overview/health.tsx';
-import { Card, submitted } from '../parts/layout.tsx';
+import { Badge, Card, submitted } from '../parts/layout.tsx';
 import { Done, Loaded, Underway } from '../parts/states.tsx';
 import { Text } from '../parts/text.tsx';
 import { isOffered } from '../session.ts';
@@ -45,7 +45,9 @@ export function Suspension(): VNode {
             <ul class="rows" aria-label="Suspended">
               {suspended.map((name) => (
                 <li key={name}>
-                  <Text of={name} />
+                  <span>
+                    <Text of={name} /> <Badge of="suspended" />
+                  </span>
                   {mayChange && (
                     <button aria-label={`Resume ${name}`} onClick={() => change('resume', name)}>
                       Resume

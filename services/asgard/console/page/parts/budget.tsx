@@ -11,7 +11,7 @@ export function Budget({
   const per = perSeconds % 3600 === 0 ? `${perSeconds / 3600}h` : `${perSeconds}s`;
   return (
     <>
-      {formatCount(used)} of {formatCount(units)} in {per}
+      {formatCount(used)} of {formatCount(units)} used in {per}
       <Meter label={`Approval budget of ${tenant}`} value={used} max={units} />
     </>
   );

@@ -81,7 +81,7 @@ export function Facts({ of }: { of: Readonly<Record<string, ComponentChildren>> 
 
 const TONES = {
   good: ['allow', 'approve', 'approved', 'committed', 'running', 'ready', 'reachable'],
-  bad: ['deny', 'denied', 'failed', 'stopped', 'unreachable', 'destructive'],
+  bad: ['deny', 'denied', 'failed', 'stopped', 'suspended', 'unreachable', 'destructive'],
   wary: ['timeout', 'pending', 'requested', 'unknown', 'approval', 'mutating'],
 };
 
