@@ -24,6 +24,7 @@ export function approvalCases(world) {
     await expectAccessible(page, 'approval');
     expect(stack.upstream.writes('/accounts/4471')).toHaveLength(0);
     await page.getByLabel('Reason').fill('Agreed on the phone');
+
     await button(page, 'Approve').click();
     const { status, requestId } = await held;
     expect([status, stack.upstream.writes('/accounts/4471').length]).toEqual([200, 1]);
@@ -104,6 +105,16 @@ export function approvalCases(world) {
       );
     expect(first).toBeLessThan(second);
     await expectAccessible(page, 'disguised');
+  });
+
+  test('a megabyte of accents neither stalls the page nor buries the amount', async () => {
+    const body = { order: `a${'\u0301'.repeat(500_000)}`, amount: 7800 };
+    const { approvalId } = (await world.stack.ask('/refunds', body)).json;
+    const page = await world.browser.open(`approvals/${approvalId}`, 'sigrun');
+    const fields = page.getByLabel('Fields');
+    await expectText(fields, 'Show 499,003 more characters');
+    expect(await fields.innerText()).toMatch(/^order\s"a(\\u\{301\}){998}\s[^]*amount\s7800$/);
+    await world.stack.decide(approvalId, 'deny');
   });
 
   test('the policy stops an inline script, and a call to another origin', async () => {

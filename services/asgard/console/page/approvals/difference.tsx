@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { valueAt, type Json } from '../../../../core/json/json.ts';
 import type { Preview } from '../../../../core/store/approval-payload.ts';
 import { counted } from '../parts/format.ts';
-import { JsonBlock, Text } from '../parts/text.tsx';
+import { JsonBlock, LongText } from '../parts/text.tsx';
 
 /** Values are shown as JSON, so that 100 and "100" differ, and no text can end its own cell. */
 export function Difference({ of: { before, after, changed } }: { of: Preview }): VNode {
@@ -11,7 +11,7 @@ export function Difference({ of: { before, after, changed } }: { of: Preview }):
     if (value === undefined) return <td class="muted">absent</td>;
     return (
       <td class={side}>
-        <Text of={JSON.stringify(value, null, 1)} />
+        <LongText of={JSON.stringify(value, null, 1)} />
       </td>
     );
   };
@@ -35,7 +35,7 @@ export function Difference({ of: { before, after, changed } }: { of: Preview }):
             {changed.map((pointer) => (
               <tr>
                 <th scope="row">
-                  {pointer ? <Text of={JSON.stringify(pointer).slice(1, -1)} /> : 'all of it'}
+                  {pointer ? <LongText of={JSON.stringify(pointer).slice(1, -1)} /> : 'all of it'}
                 </th>
                 {cell(before, pointer, 'bad')}
                 {cell(after, pointer, 'good')}

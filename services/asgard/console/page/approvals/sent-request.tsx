@@ -3,14 +3,14 @@ import { canonicalJson } from '../../../../core/json/canonical-json.ts';
 import { isJsonObject } from '../../../../core/json/json.ts';
 import { readStrictJson } from '../../../../core/json/strict-json.ts';
 import type { ShownApproval } from '../../../calls/approvals.ts';
-import { Block, Text } from '../parts/text.tsx';
+import { Block, LongText } from '../parts/text.tsx';
 
 /** A body with more is shown only as it was sent. */
 const MAX_FIELDS = 50;
 
 type Request = ShownApproval['request'];
 
-/** Nothing of it is cut short or folded away: the approval is for these very bytes. */
+/** All of it can be read: the approval is for these very bytes. */
 export function SentRequest({
   of: request,
   hasPreview,
@@ -40,10 +40,10 @@ export function SentRequest({
               {fields.map(([name, value]) => (
                 <tr>
                   <th scope="row">
-                    <Text of={name} />
+                    <LongText of={name} />
                   </th>
                   <td>
-                    <Text of={value} />
+                    <LongText of={value} />
                   </td>
                 </tr>
               ))}

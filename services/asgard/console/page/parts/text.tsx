@@ -1,13 +1,21 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { INVISIBLE, printable, squeeze } from '../../../../core/text/visible.ts';
+import { formatCount } from './format.ts';
 
 /** Past this many, escapes go without their marks, so that a request cannot stall the page. */
 const MAX_MARKS = 500;
 const LOOKALIKE = String.raw`[\p{sc=Cyrillic}\p{sc=Greek}]`;
-const MARKED = new RegExp(
-  `((?:${INVISIBLE.source})+|(?<=[a-zA-Z])${LOOKALIKE}|${LOOKALIKE}(?=[a-zA-Z])|[^\\P{Zs} ]|\\u2800)`,
-  'u',
-);
+const DISGUISES = [
+  `(?:${INVISIBLE.source})+`,
+  `(?<=[a-zA-Z])${LOOKALIKE}|${LOOKALIKE}(?=[a-zA-Z])`,
+  // Blanks that are no plain space.
+  String.raw`[^\P{Zs} ]|\u2800`,
+  // No script stacks so many accents, and a browser can take minutes to lay out a heap of them.
+  String.raw`\p{M}{6,}`,
+];
+const MARKED = new RegExp(`(${DISGUISES.join('|')})`, 'u');
+const FOLD = { over: 5000, shown: 1000 };
 
 /**
  * Text that someone else wrote. It runs left to right as it was sent, within its own box. What would
@@ -26,14 +34,28 @@ export function Text({ of }: { of: string | null | undefined }): VNode {
 }
 
 function escaped(part: string): string {
-  const shown = printable(part);
-  return shown === part ? `\\u{${part.codePointAt(0)?.toString(16)}}` : shown;
+  return printable(part).replaceAll(/[^ -~]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+}
+
+/** A wall of text must not push its neighbours off the screen. It says how much of it is folded. */
+export function LongText({ of }: { of: string }): VNode {
+  const [isUnfolded, setUnfolded] = useState(false);
+  const text = squeeze(of);
+  if (isUnfolded || text.length <= FOLD.over) return <Text of={text} />;
+  return (
+    <>
+      <Text of={text.slice(0, FOLD.shown)} />
+      <button class="unfold" onClick={() => setUnfolded(true)}>
+        Show {formatCount(text.length - FOLD.shown)} more characters
+      </button>
+    </>
+  );
 }
 
 export function Block({ of }: { of: string }): VNode {
   return (
     <pre>
-      <Text of={of} />
+      <LongText of={of} />
     </pre>
   );
 }
