@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { SignJWT } from 'jose';
 import { keyOf } from '../support/config.ts';
-import { latch, until } from '../support/wait.ts';
+import { latch } from '../support/wait.ts';
 import { button, expectAccessible, expectText, follow, signIn } from './browser.ts';
 
 export function stateCases(world) {
@@ -29,19 +29,15 @@ export function stateCases(world) {
   });
 
   test('an expired token leads to the sign-in, and from there back to the same page', async () => {
-    const { browser, issuer, stack } = world;
-    const page = await browser.open('ledger?gate=policy');
-    const token = await new SignJWT({
-      iss: issuer.url,
-      aud: 'norngate',
-      sub: 'sigrun',
-      groups: ['finance'],
-    })
-      .setExpirationTime('4s')
+    const { browser, issuer } = world;
+    const page = await browser.open('ledger?gate=policy', 'sigrun');
+    await expectText(page, 'No record matches');
+    const expired = await new SignJWT({ iss: issuer.url, aud: 'norngate', sub: 'sigrun', exp: 1 })
       .setProtectedHeader({ alg: 'RS256', kid: issuer.key.kid })
       .sign(issuer.key.privateKey);
-    await signIn(page, token);
-    await until(async () => (await stack.asgard('/v1/keys', { as: { token } })).status === 401);
+    // In place of waiting for one to run out.
+    const headers = { authorization: `Bearer ${expired}` };
+    await page.route('**/v1/audit*', (route) => route.continue({ headers }), { times: 1 });
     await button(page, 'Search').click();
     await expectText(page, 'Your sign-in has expired. Sign in again');
     await signIn(page, keyOf('sigrun'));

@@ -34,7 +34,10 @@ export function Text({ of }: { of: string | null | undefined }): VNode {
 }
 
 function escaped(part: string): string {
-  return printable(part).replaceAll(/[^ -~]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return printable(part).replaceAll(
+    /[^ -~]/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+  );
 }
 
 /** A wall of text must not push its neighbours off the screen. It says how much of it is folded. */
