@@ -1,7 +1,10 @@
 import { sql } from 'kysely';
+import { pollUntil } from '../../services/cli/stack/poll.ts';
 import type { StackInfo } from '../../services/cli/stack/stack.ts';
 import type { Database } from '../../services/core/store/database.ts';
 import { launchChromium } from '../chromium.ts';
+
+const STEP_MS = 30_000;
 
 /** From a click or a link to the content, in Chromium. Each is the first time, with nothing cached. */
 export async function timeConsole(
@@ -38,7 +41,7 @@ export async function timeConsole(
     for (const [what, act, shown] of steps) {
       const startedAt = performance.now();
       await act();
-      await page.waitForFunction(`document.querySelector('${shown}') !== null`);
+      await pollUntil(async () => (await page.locator(shown).count()) || undefined, STEP_MS);
       figures.push([`console: ${what}, ms`, performance.now() - startedAt]);
     }
     return figures;
