@@ -37,6 +37,10 @@ export function childOf(value: Json | undefined, token: string): Json | undefine
     : memberOf(value, token);
 }
 
+export function pointerToken(key: string): string {
+  return key.replaceAll('~', '~0').replaceAll('/', '~1');
+}
+
 /** The tokens of a JSON pointer. Nothing if the text is none. */
 export function pointerTokens(text: string): string[] | undefined {
   if (!/^(\/|$)/.test(text) || /~(?![01])/.test(text)) return undefined;

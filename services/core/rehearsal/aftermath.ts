@@ -7,9 +7,10 @@ import {
   pointerTokens,
   type Json,
 } from '../json/json.ts';
+import { differences } from '../json/differences.ts';
 import { headerOf } from '../request/answer.ts';
 import { statusOf, type Sent } from '../upstream/send.ts';
-import { differences, differsOutside, isSame } from './changes.ts';
+import { differsOutside, isSame } from './changes.ts';
 import type { Rehearsal, State } from './upstream-state.ts';
 
 const WORD_BREAK = /[^\p{L}\p{N}_]+/u;
