@@ -53,6 +53,32 @@ export function stateCases(world) {
     expect(page.requested).not.toContain(`${world.issuer.url}/token`);
   });
 
+  test('among several issuers, a code is redeemed only with the right "iss"', async () => {
+    const { browser, issuer, stack } = world;
+    const { asgard } = stack.info();
+    for (const [iss, refusal] of [
+      ['', 'does not name its issuer'],
+      ['&iss=https://other.example', 'unexpected "iss"'],
+    ]) {
+      const page = await browser.open('');
+      await page.addInitScript(() => {
+        // A second issuer, put in the page before its script reads them.
+        new MutationObserver((_changes, observer) => {
+          const meta = document.querySelector('meta[name=issuers]');
+          if (!meta) return;
+          const [corp] = JSON.parse(decodeURIComponent(meta.content));
+          meta.content = encodeURIComponent(JSON.stringify([corp, { ...corp, name: 'partner' }]));
+          observer.disconnect();
+        }).observe(document, { childList: true, subtree: true });
+      });
+      const begun = JSON.stringify({ issuer: 'partner', state: 's', verifier: 'v', hash: '' });
+      await page.evaluate((item) => sessionStorage.setItem('norngate-sign-in', item), begun);
+      await page.goto(`${asgard}/?code=of-another&state=s${iss}`);
+      await expectText(page, refusal);
+      expect(page.requested).not.toContain(`${issuer.url}/token`);
+    }
+  });
+
   test('an address on another origin in discovery gets no call', async () => {
     const { browser, stack, issuer } = world;
     const json = await stack.machine.discover();

@@ -54,6 +54,11 @@ export async function finishSignIn(): Promise<string> {
   replaceAddress(begun?.hash ?? '');
   const issuer = ISSUERS.find(({ name }) => name === begun?.issuer);
   if (!begun || !issuer) throw new Error('That sign-in did not begin in this tab. Sign in again.');
+  // All share one redirect URI, so one could pass the browser on to another and be given its code.
+  if (ISSUERS.length > 1 && !answer.get('iss'))
+    throw new Error(
+      `The answer does not name its issuer. Have the operator of ${issuer.name} turn on "iss" (RFC 9207).`,
+    );
   const server = await discover(issuer);
   const client = { client_id: issuer.clientId };
   try {
