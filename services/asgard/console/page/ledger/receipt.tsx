@@ -31,21 +31,31 @@ function spelledOut(receipt: Receipt): string {
   );
 }
 
-async function verify(text: string): Promise<Check[]> {
+interface Verdict {
+  readonly outcomeId: string;
+  readonly checks: readonly Check[];
+}
+
+async function verify(text: string): Promise<Verdict> {
   const { checksOf, readReceipt } = await import('./verify-receipt.ts');
   const receipt = readReceipt(text);
   const [{ keys }, proof] = await Promise.all([
     call<{ keys: PublicKey[] }>('/v1/keys'),
     call<Proof>(`/v1/receipts/${receipt.outcomeId}/proof`),
   ]);
-  return checksOf(receipt, keys, proof);
+  return { outcomeId: receipt.outcomeId, checks: await checksOf(receipt, keys, proof) };
 }
 
 function Verifier({ issued }: { issued: Receipt }): VNode {
   const [text, setText] = useState(spelledOut(issued));
-  const action = useAction<Check[]>();
-  const { result: checks } = action;
+  const action = useAction<Verdict>();
+  const { checks, outcomeId } = action.result ?? {};
   const isVerified = checks?.every(({ holds }) => holds);
+  const [tone, verdict] = !isVerified
+    ? ['bad', 'Not verified. Do not rely on this receipt.']
+    : outcomeId === issued.outcomeId
+      ? ['good', 'Verified']
+      : ['wary', `This is another request's receipt. It is genuine, but for ${outcomeId}.`];
   return (
     <>
       <label>
@@ -68,11 +78,9 @@ function Verifier({ issued }: { issued: Receipt }): VNode {
       </div>
       <Underway action={action} />
       {checks && (
-        <div class={`notice ${isVerified ? 'good' : 'bad'}`} role="status">
+        <div class={`notice ${tone}`} role="status">
           <div>
-            <strong>
-              {isVerified ? 'Verified' : 'Not verified. Do not rely on this receipt.'}
-            </strong>
+            <strong>{verdict}</strong>
             <ul>
               {checks.map(({ claim, holds }) => (
                 <li>
