@@ -2,20 +2,16 @@ import type { VNode } from 'preact';
 import type { ShownApproval } from '../../../calls/approvals.ts';
 import { call } from '../api/http.ts';
 import { useLoad } from '../api/use-load.ts';
-import { formatTime } from '../parts/format.ts';
-import { Badge, PageHead, Tabs } from '../parts/layout.tsx';
+import { PageHead, Tabs } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
-import { Text } from '../parts/text.tsx';
 import { link, route, withQuery } from '../route.ts';
 import { Approval, POLL_MS } from './approval.tsx';
-import { Countdown } from './countdown.tsx';
+import { Inbox } from './inbox.tsx';
 
 const STATES = { pending: 'Waiting', approved: 'Approved', denied: 'Denied', expired: 'Expired' };
 const PAGE_SIZE = '25';
-/** Of a body, in the inbox. The approval itself shows all of it. */
-const GLIMPSE_LENGTH = 80;
 
-interface Inbox {
+interface Listing {
   readonly approvals: readonly ShownApproval[];
   readonly nextCursor: string | null;
 }
@@ -26,7 +22,7 @@ export function Approvals(): VNode {
   const path = withQuery('/v1/approvals', { state, cursor, limit: PAGE_SIZE });
   const inbox = useLoad(
     path,
-    (signal) => call<Inbox>(path, { signal }),
+    (signal) => call<Listing>(path, { signal }),
     () => (state === 'pending' ? POLL_MS : undefined),
   );
   const listed = inbox.value?.approvals.find(({ approvalId }) => approvalId === id);
@@ -49,21 +45,21 @@ export function Approvals(): VNode {
         <Loaded from={inbox} what="approvals">
           {({ approvals, nextCursor }) => (
             <>
-              {approvals.length === 0 ? (
-                <Empty
-                  title={state === 'pending' ? 'Nothing is waiting for you' : `Nothing is ${state}`}
-                >
-                  {state === 'pending'
-                    ? 'Leave this open: a held request appears here within seconds.'
-                    : 'Choose Waiting for those that need a decision.'}
-                </Empty>
-              ) : (
-                <ul aria-label="Inbox">
-                  {approvals.map((approval) => (
-                    <Item key={approval.approvalId} approval={approval} />
-                  ))}
-                </ul>
-              )}
+              <Inbox
+                key={path}
+                of={approvals}
+                empty={
+                  <Empty
+                    title={
+                      state === 'pending' ? 'Nothing is waiting for you' : `Nothing is ${state}`
+                    }
+                  >
+                    {state === 'pending'
+                      ? 'Leave this open: a held request appears here within seconds.'
+                      : 'Choose Waiting for those that need a decision.'}
+                  </Empty>
+                }
+              />
               {nextCursor && (
                 <a class="button" href={link('approvals', { state, cursor: nextCursor })}>
                   Older
@@ -75,38 +71,5 @@ export function Approvals(): VNode {
       </div>
       {id && <Approval key={id} id={id} listed={listed} onDecided={inbox.reload} />}
     </div>
-  );
-}
-
-function Item({ approval }: { approval: ShownApproval }): VNode {
-  const { approvalId, state, request, createdAt, expiresAt } = approval;
-  const { body = '' } = request;
-  return (
-    <li>
-      <a
-        href={link(`approvals/${approvalId}`, route.value.query)}
-        aria-current={approvalId === route.value.id}
-      >
-        <span class="spread">
-          <strong>
-            <Text of={request.principal} />
-          </strong>
-          {state === 'pending' ? (
-            <span class="badge wary">
-              <Countdown to={expiresAt} />
-            </span>
-          ) : (
-            <Badge of={state} />
-          )}
-        </span>
-        <span class="clipped">
-          {request.action} <Text of={request.resource} />
-        </span>
-        <code class="clipped muted">
-          <Text of={body.length > GLIMPSE_LENGTH ? `${body.slice(0, GLIMPSE_LENGTH)}…` : body} />
-        </code>
-        <small class="muted">{formatTime(createdAt)}</small>
-      </a>
-    </li>
   );
 }
