@@ -112,8 +112,8 @@ export function approvalCases(world) {
     const { approvalId } = (await world.stack.ask('/refunds', body)).json;
     const page = await world.browser.open(`approvals/${approvalId}`, 'sigrun');
     const fields = page.getByLabel('Fields');
-    await expectText(fields, 'Show 499,003 more characters');
-    expect(await fields.innerText()).toMatch(/^order\s"a(\\u\{301\}){998}\s[^]*amount\s7800$/);
+    await expectText(fields, 'Show 20,000 of 499,003 more characters');
+    expect(await fields.innerText()).toMatch(/^\/order\s"a(\\u\{301\}){998}\s[^]*amount\s7800$/);
     await world.stack.decide(approvalId, 'deny');
   });
 

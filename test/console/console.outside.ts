@@ -9,6 +9,7 @@ import { approvalCases } from './approvals.cases.ts';
 import { startBrowser } from './browser.ts';
 import { startLoginIssuer } from './issuer.ts';
 import { operatorCases } from './operator.cases.ts';
+import { readingCases } from './reading.cases.ts';
 import { stateCases } from './states.cases.ts';
 
 const world = {};
@@ -58,4 +59,5 @@ afterEach(async () => {
 
 describe('states', () => stateCases(world));
 describe('an approver', () => approvalCases(world));
+describe('what an approver is shown', () => readingCases(world));
 describe('an operator', () => operatorCases(world));

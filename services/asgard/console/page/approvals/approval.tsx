@@ -14,7 +14,9 @@ import { isOffered } from '../session.ts';
 import { Countdown } from './countdown.tsx';
 import { Decision } from './decision.tsx';
 import { Difference } from './difference.tsx';
+import { Pager } from './pager.tsx';
 import { SentRequest } from './sent-request.tsx';
+import { useReading } from './use-reading.ts';
 
 export const POLL_MS = 5000;
 
@@ -68,6 +70,7 @@ function Details({
   onDecided: () => void;
 }): VNode {
   const { state, request, requirements, votes, preview, expiresAt, createdAt } = approval;
+  const reading = useReading(approval);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   const budget = useLoad('budget', async (signal) => {
@@ -103,8 +106,9 @@ function Details({
           Budget: budget && <Budget of={budget} />,
         }}
       />
-      {preview && <Difference of={preview} />}
-      <SentRequest of={request} hasPreview={preview !== null} />
+      <Pager of={reading} />
+      {preview && <Difference of={preview} reading={reading} />}
+      <SentRequest of={request} page={reading.page} />
       {votes.length > 0 && (
         <ul class="rows" aria-label="Votes">
           {votes.map(({ approver, decision, at, reason }) => (
@@ -122,7 +126,12 @@ function Details({
           ))}
         </ul>
       )}
-      <Decision approval={approval} isOpen={isOpen(approval)} onDecided={onDecided} />
+      <Decision
+        approval={approval}
+        reading={reading}
+        isOpen={isOpen(approval)}
+        onDecided={onDecided}
+      />
       <small class="spread muted">
         Asked {formatTime(createdAt)}
         {isOffered('records') && (

@@ -6,6 +6,7 @@ import { useAction } from '../api/use-action.ts';
 import { toneOf } from '../parts/layout.tsx';
 import { Underway } from '../parts/states.tsx';
 import { session } from '../session.ts';
+import type { Reading } from './use-reading.ts';
 
 const STANDINGS = {
   pending: 'Your approval is counted. It waits for the others.',
@@ -16,10 +17,12 @@ const STANDINGS = {
 
 export function Decision({
   approval: { approvalId, state, used, votes, requirements },
+  reading: { isAllShown, isComplete, next },
   isOpen,
   onDecided,
 }: {
   approval: ShownApproval;
+  reading: Reading;
   isOpen: boolean;
   onDecided: () => void;
 }): VNode {
@@ -43,7 +46,7 @@ export function Decision({
     action.result !== undefined || votes.some(({ approver }) => approver === identity?.principal);
   const awaitsMe = state === 'pending' && !hasVoted;
   return (
-    <div class="stack">
+    <div class={`stack ${isOpen && next ? 'at-hand' : ''}`}>
       {!awaitsMe && (
         <p class={`notice ${toneOf(state)}`} role="status">
           {used ? 'Approved, and the agent has used it.' : STANDINGS[state]}
@@ -52,6 +55,13 @@ export function Decision({
       {awaitsMe && !mayVote && (
         <p class="notice plain">
           To decide this, sign in as someone with the role {roles.join(' or ')}.
+        </p>
+      )}
+      {awaitsMe && mayVote && !isAllShown && (
+        <p class="notice wary">
+          {isComplete
+            ? 'There is more on the next page. Approve is off until you have seen the last.'
+            : 'This has too many fields to show. Deny it, or read it through the control API.'}
         </p>
       )}
       {isOpen && mayVote && (
@@ -68,7 +78,11 @@ export function Decision({
             Deny
           </button>
           {/* It stays in its place, so that a second click does not land on Deny. */}
-          <button class="approve" disabled={!awaitsMe} onClick={() => decide('approve')}>
+          <button
+            class="approve"
+            disabled={!awaitsMe || !isAllShown}
+            onClick={() => decide('approve')}
+          >
             Approve
           </button>
         </div>

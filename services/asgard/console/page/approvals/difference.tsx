@@ -1,28 +1,24 @@
 import type { VNode } from 'preact';
-import { valueAt, type Json } from '../../../../core/json/json.ts';
+import { useState } from 'preact/hooks';
 import type { Preview } from '../../../../core/store/approval-payload.ts';
 import { counted } from '../parts/format.ts';
-import { JsonBlock, LongText } from '../parts/text.tsx';
+import { JsonBlock } from '../parts/text.tsx';
+import type { Reading } from './use-reading.ts';
+import { ValueRows } from './value-rows.tsx';
 
-/** Values are shown as JSON, so that 100 and "100" differ, and no text can end its own cell. */
-export function Difference({ of: { before, after, changed } }: { of: Preview }): VNode {
-  const cell = (state: Json, pointer: string, side: string): VNode => {
-    const value = valueAt(state ?? undefined, pointer);
-    if (value === undefined) return <td class="muted">absent</td>;
-    return (
-      <td class={side}>
-        <LongText of={JSON.stringify(value, null, 1)} />
-      </td>
-    );
-  };
+export function Difference({ of, reading }: { of: Preview; reading: Reading }): VNode {
+  const [isWholeShown, setWholeShown] = useState(false);
+  const rows = reading.page.filter(({ part }) => part === 'changes');
   return (
     <div class="stack">
-      <h3>
-        {changed.length > 0
-          ? `${counted(changed.length, 'change')}, as rehearsed`
-          : 'The rehearsal changed nothing'}
-      </h3>
-      {changed.length > 0 && (
+      <h3>{summaryOf(of, reading)}</h3>
+      {reading.hasInexactNumber && (
+        <p class="notice wary">
+          The body has a number that Before and After cannot show exactly. They may round it, put it
+          in quotes or miss its change. Go by the request, which has it as it was written.
+        </p>
+      )}
+      {rows.length > 0 && (
         <table class="values" aria-label="Changes">
           <thead>
             <tr>
@@ -31,23 +27,22 @@ export function Difference({ of: { before, after, changed } }: { of: Preview }):
               <th>After</th>
             </tr>
           </thead>
-          <tbody>
-            {changed.map((pointer) => (
-              <tr>
-                <th scope="row">
-                  {pointer ? <LongText of={JSON.stringify(pointer).slice(1, -1)} /> : 'all of it'}
-                </th>
-                {cell(before, pointer, 'bad')}
-                {cell(after, pointer, 'good')}
-              </tr>
-            ))}
-          </tbody>
+          <ValueRows of={rows} tones={['bad', 'good']} />
         </table>
       )}
-      <details>
+      <details onToggle={({ currentTarget }) => setWholeShown(currentTarget.open)}>
         <summary>The whole resource, as it would be</summary>
-        <JsonBlock of={after} />
+        {isWholeShown && <JsonBlock of={of.after} />}
       </details>
     </div>
   );
+}
+
+function summaryOf({ changed }: Preview, reading: Reading): string {
+  const { changes, isComplete, hasInexactNumber } = reading;
+  // The empty pointer stands for more than could be listed, and redacted fields may be among them.
+  const isExact = isComplete && !hasInexactNumber && !changed.includes('');
+  if (changes === 0)
+    return isExact ? 'The rehearsal changed nothing' : 'The rehearsal may have missed a change';
+  return `${isExact ? '' : 'At least '}${counted(changes, 'change')}, as rehearsed`;
 }

@@ -1,21 +1,14 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { INVISIBLE, printable, squeeze } from '../../../../core/text/visible.ts';
+import { printable, squeeze } from '../../../../core/text/visible.ts';
+import { splitAtDisguises } from './disguises.ts';
 import { formatCount } from './format.ts';
 
 /** Past this many, escapes go without their marks, so that a request cannot stall the page. */
 const MAX_MARKS = 500;
-const LOOKALIKE = String.raw`[\p{sc=Cyrillic}\p{sc=Greek}]`;
-const DISGUISES = [
-  `(?:${INVISIBLE.source})+`,
-  `(?<=[a-zA-Z])${LOOKALIKE}|${LOOKALIKE}(?=[a-zA-Z])`,
-  // Blanks that are no plain space.
-  String.raw`[^\P{Zs} ]|\u2800`,
-  // No script stacks so many accents, and a browser can take minutes to lay out a heap of them.
-  String.raw`\p{M}{6,}`,
-];
-const MARKED = new RegExp(`(${DISGUISES.join('|')})`, 'u');
-const FOLD = { over: 5000, shown: 1000 };
+const BLOCK_LENGTH = 5000;
+/** A megabyte at once would stall the page. */
+const UNFOLD_STEP = 20_000;
 
 /**
  * Text that someone else wrote. It runs left to right as it was sent, within its own box. What would
@@ -23,7 +16,7 @@ const FOLD = { over: 5000, shown: 1000 };
  */
 export function Text({ of }: { of: string | null | undefined }): VNode {
   const text = squeeze(of ?? '');
-  const parts = text.split(MARKED);
+  const parts = splitAtDisguises(text);
   return (
     <bdo dir="ltr" class="foreign">
       {parts.length > 2 * MAX_MARKS
@@ -41,28 +34,37 @@ function escaped(part: string): string {
 }
 
 /** A wall of text must not push its neighbours off the screen. It says how much of it is folded. */
-export function LongText({ of }: { of: string }): VNode {
-  const [isUnfolded, setUnfolded] = useState(false);
+export function LongText({
+  of,
+  first,
+  last = 0,
+}: {
+  of: string;
+  first: number;
+  last?: number;
+}): VNode {
+  // By its text, so that what takes its place is folded again.
+  const [unfolded, setUnfolded] = useState({ of, more: 0 });
+  const more = unfolded.of === of ? unfolded.more : 0;
   const text = squeeze(of);
-  if (isUnfolded || text.length <= FOLD.over) return <Text of={text} />;
+  const folded = text.length - first - more - last;
+  if (folded <= 0) return <Text of={text} />;
   return (
     <>
-      <Text of={text.slice(0, FOLD.shown)} />
-      <button class="unfold" onClick={() => setUnfolded(true)}>
-        Show {formatCount(text.length - FOLD.shown)} more characters
+      <Text of={text.slice(0, first + more)} />
+      <button class="unfold" onClick={() => setUnfolded({ of, more: more + UNFOLD_STEP })}>
+        Show {folded > UNFOLD_STEP && `${formatCount(UNFOLD_STEP)} of `}
+        {formatCount(folded)} more characters
       </button>
+      {last > 0 && <Text of={text.slice(-last)} />}
     </>
   );
 }
 
-export function Block({ of }: { of: string }): VNode {
+export function JsonBlock({ of }: { of: unknown }): VNode {
   return (
     <pre>
-      <LongText of={of} />
+      <LongText of={JSON.stringify(of, null, 2)} first={BLOCK_LENGTH} />
     </pre>
   );
-}
-
-export function JsonBlock({ of }: { of: unknown }): VNode {
-  return <Block of={JSON.stringify(of, null, 2)} />;
 }
