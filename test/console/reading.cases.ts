@@ -30,6 +30,12 @@ export function readingCases(world) {
     expect((await button(page, 'Deny').boundingBox()).y).toBeLessThan(page.viewportSize().height);
   });
 
+  test('hundreds of fields full of marks come a few at a time', async () => {
+    const page = await open('/accounts/marks', { items: Array(480).fill('a\u200b'.repeat(490)) });
+    expect(await page.locator('.approval mark').count()).toBe(4 * 490);
+    expect(await button(page, 'Approve').isEnabled()).toBe(false);
+  });
+
   test('a number that the difference rounds is shown as written, with a warning', async () => {
     const page = await open('/accounts/round', '{"credit": 99.999999999999999999}');
     await expectText(page, 'cannot show exactly');
