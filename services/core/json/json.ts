@@ -37,9 +37,17 @@ export function childOf(value: Json | undefined, token: string): Json | undefine
     : memberOf(value, token);
 }
 
+export function pointerToken(key: string): string {
+  return key.replaceAll('~', '~0').replaceAll('/', '~1');
+}
+
 /** The tokens of a JSON pointer. Nothing if the text is none. */
 export function pointerTokens(text: string): string[] | undefined {
   if (!/^(\/|$)/.test(text) || /~(?![01])/.test(text)) return undefined;
   const tokens = text.split('/').slice(1);
   return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+export function valueAt(state: Json | undefined, pointer: string): Json | undefined {
+  return (pointerTokens(pointer) ?? []).reduce(childOf, state);
 }
