@@ -5,7 +5,6 @@ import Docker from 'dockerode';
 import { onPath, run } from '../../services/cli/stack/tools.ts';
 import { atEnd, start, tempFolder } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
-import { installPodman } from './tools.ts';
 
 const SETTINGS = `[containers]
 default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
@@ -17,7 +16,6 @@ events_logger = "file"
 const IMAGE = 'localhost/busybox';
 
 export async function startPodman() {
-  await installPodman();
   const folder = tempFolder({ 'containers.conf': SETTINGS });
   const at = (name) => join(folder, name);
   const env = { ...process.env, CONTAINERS_CONF: at('containers.conf') };

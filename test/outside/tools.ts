@@ -47,21 +47,6 @@ export function findKubernetes() {
   return fromCondaForge('kubernetes-1.34', ['kubernetes-server=1.34', 'etcd']);
 }
 
-/** From Debian. A static busybox is all that the tests' image holds. */
-export async function installPodman() {
-  const packages = ['podman', 'runc', 'busybox-static'];
-  const states = await run('dpkg-query', [
-    '--show',
-    '--showformat',
-    '${db:Status-Status} ',
-    ...packages,
-  ]).catch(() => '');
-  if (states === 'installed '.repeat(packages.length)) return;
-  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  await run('apt-get', ['update'], { env });
-  await run('apt-get', ['install', '--yes', '--no-install-recommends', ...packages], { env });
-}
-
 /** Runs Go in the verifier's module. */
 export async function go(...args) {
   return run(await findGo(), args, { cwd: GO_MODULE, env: { ...process.env, CGO_ENABLED: '0' } });

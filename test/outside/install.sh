@@ -1,5 +1,5 @@
 #!/bin/sh
-# What the console's tests need from Debian. It comes before any test, as apt-get runs once at a time.
+# What the tests of the console and the runtime explorer need from Debian. It comes before any test, as apt-get runs once at a time.
 set -eu
 if command -v "${CHROMIUM:-chromium}" >/dev/null && command -v podman >/dev/null &&
   command -v runc >/dev/null && dpkg-query --status busybox-static >/dev/null 2>&1; then
