@@ -19,7 +19,7 @@ let stack, firstReplica;
 beforeAll(async () => {
   stack = await startStack({
     replicas: 3,
-    gate: { ingress: { rateLimit: bucket('principal', 100, 20) } },
+    gate: { ingress: { rateLimit: bucket('principal', 100, 100) } },
     realm: { tenants: ['acme', ...Object.keys(TENANTS)] },
     more: [
       principal('muninn', ['agent']),
@@ -52,7 +52,7 @@ test('ten seconds of overload admit what the bucket allows, spread or on one rep
     traffic(8, () => read('muninn', firstReplica, { agent })),
   ];
   await until(() => performance.now() - startedAt > 10_000);
-  const allowed = 100 + (performance.now() - startedAt) / 50;
+  const allowed = 100 + (performance.now() - startedAt) / 10;
   const results = await Promise.all(loads.map((load) => load.stop()));
   agent.destroy();
   for (const answers of results) {
