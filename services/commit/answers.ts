@@ -39,11 +39,9 @@ export function fromUpstream(answer: Head): Head {
 
 /** Answers a retry from what its key's first try left. */
 export async function replay(commit: Commit, attempt: Attempt, settled: Settled): Promise<Answer> {
-  const [{ journal, keyring }, { key, trail }, { outcomeId, status, answer }] = [
-    commit,
-    attempt,
-    settled,
-  ];
+  const { journal, keyring } = commit;
+  const { key, trail } = attempt;
+  const { outcomeId, status, answer } = settled;
   const sealed =
     typeof answer === 'number'
       ? await fetchLarge(commit, attempt, outcomeId, answer)

@@ -2,7 +2,7 @@ import { allowEntry } from '../core/ledger/record.ts';
 import { Refusal } from '../core/problems/refusal.ts';
 
 import type { Answer } from '../core/request/answer.ts';
-import { LEASE_MARGIN_MS, SEND_WITHIN_MS, type Attempt } from '../core/store/attempt.ts';
+import { dispatchLeaseMs, SEND_WITHIN_MS, type Attempt } from '../core/store/attempt.ts';
 import { claim, claimInTurn } from '../core/store/claim.ts';
 import { InDoubt } from '../core/store/database.ts';
 
@@ -64,7 +64,7 @@ export async function confirmDispatch(
 ): Promise<number> {
   const sendBy = performance.now() + SEND_WITHIN_MS;
   const { id, key, turn, grant } = attempt;
-  const leaseMs = intent.realm.routeTimeout + LEASE_MARGIN_MS;
+  const leaseMs = dispatchLeaseMs(intent);
   const { state } = await journal.move(
     'dispatch',
     {
@@ -88,7 +88,7 @@ export function keepLease(
   { id, key }: Attempt,
 ): NodeJS.Timeout | undefined {
   if (!intent.resource.stream) return undefined;
-  const args = { key, attempt: id, leaseMs: intent.realm.routeTimeout + LEASE_MARGIN_MS };
+  const args = { key, attempt: id, leaseMs: dispatchLeaseMs(intent) };
   return setInterval(
     () => void journal.move('renew', args, { locks: [key] }).catch(() => {}),
     args.leaseMs / 4,

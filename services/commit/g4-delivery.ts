@@ -4,7 +4,13 @@ import { Refusal, type RefusalOptions } from '../core/problems/refusal.ts';
 import type { Answer, Head } from '../core/request/answer.ts';
 import { redactedAnswer } from '../core/request/redact.ts';
 import { sha256Hex } from '../core/runtime/digest.ts';
-import { insist, LEASE_MARGIN_MS, release, type Attempt } from '../core/store/attempt.ts';
+import {
+  dispatchLeaseMs,
+  insist,
+  LEASE_MARGIN_MS,
+  release,
+  type Attempt,
+} from '../core/store/attempt.ts';
 import { MAX_STORED_BYTES, sealAnswer } from '../core/store/stored-answer.ts';
 import { outgoing } from '../core/upstream/outgoing.ts';
 import { allowed, fromUpstream, replay, withoutAnswer } from './answers.ts';
@@ -69,7 +75,7 @@ export async function settleWrite(
     conclude(
       {
         status: 'unknown',
-        holdMs: Math.min(deadline - performance.now(), intent.realm.routeTimeout + LEASE_MARGIN_MS),
+        holdMs: Math.min(deadline - performance.now(), dispatchLeaseMs(intent)),
       },
       () => {
         const refusal = lostAnswer(timedOut, intent.resource.idempotentFor > 0);

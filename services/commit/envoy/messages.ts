@@ -35,7 +35,7 @@ export function rawHeader([key, value]: Header): object {
   return { key, rawValue: Buffer.from(value, 'latin1') };
 }
 
-export function setHeaders(headers: readonly Header[]): object[] {
+function setHeaders(headers: readonly Header[]): object[] {
   const seen = new Set<string>();
   return headers.map((header) => {
     // The first of a name replaces what is there, such as a content type that Envoy made up.

@@ -68,6 +68,11 @@ export function newAttempt(
   };
 }
 
+/** How long a write that is being sent keeps its key and its resource without a further word. */
+export function dispatchLeaseMs({ realm }: Intent): number {
+  return realm.routeTimeout + LEASE_MARGIN_MS;
+}
+
 export function locksOf({ key, turn, grant, counters }: Attempt): (string | undefined)[] {
   return [key, turn, grant, ...counters];
 }

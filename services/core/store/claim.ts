@@ -4,7 +4,7 @@ import type { Intent } from '../request/intent.ts';
 import type { Core } from '../runtime/core.ts';
 import { Lines } from '../runtime/lines.ts';
 import type { Presence } from '../runtime/presence.ts';
-import { LEASE_MARGIN_MS, locksOf, signalOf, type Attempt } from './attempt.ts';
+import { dispatchLeaseMs, LEASE_MARGIN_MS, locksOf, signalOf, type Attempt } from './attempt.ts';
 import type { Charge, Moves } from './moves.ts';
 import { LEDGER_CHECKED } from './signals.ts';
 
@@ -80,8 +80,7 @@ export function claim(
       supersedes,
       charges: limits.length > 0 ? limits : undefined,
       to: rehearses ? 'claimed' : 'dispatching',
-      leaseMs:
-        (rehearses ? rehearsalTimeoutMs(intent) : intent.realm.routeTimeout) + LEASE_MARGIN_MS,
+      leaseMs: rehearses ? rehearsalTimeoutMs(intent) + LEASE_MARGIN_MS : dispatchLeaseMs(intent),
       details: JSON.stringify(attempt),
     },
     {

@@ -1,8 +1,9 @@
 // A resource has one schema for all of its writes, where a document has one for each.
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../../core/json/json.ts';
+import { FORM } from '../../../core/request/body.ts';
 import { objectOf, type ApiDocument } from './document.ts';
-import { FORM, type Operation } from './operations.ts';
+import type { Operation } from './operations.ts';
 import { convertSchema } from './schema.ts';
 
 const READABLE = new RegExp(

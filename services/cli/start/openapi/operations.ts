@@ -1,6 +1,7 @@
 // The operations of either format, in one shape.
 import { WRITE_METHODS } from '../../../core/config/realm-schema.ts';
 import type { Json, JsonObject } from '../../../core/json/json.ts';
+import { FORM } from '../../../core/request/body.ts';
 import { isReservedHeader, ORDINARY_HEADERS } from '../../../core/request/headers.ts';
 import { READ_METHODS } from '../../../core/request/intent.ts';
 import { itemsOf, objectOf, textOf, type ApiDocument, type Note } from './document.ts';
@@ -9,7 +10,6 @@ import { firstUrl, securitySchemes } from './server.ts';
 const METHODS: readonly string[] = [...READ_METHODS, ...WRITE_METHODS];
 const UNSUPPORTED = ['TRACE', 'QUERY', 'ADDITIONALOPERATIONS', 'X-AMAZON-APIGATEWAY-ANY-METHOD'];
 const PLACES = ['path', 'query', 'header', 'cookie', 'body', 'formData'];
-export const FORM = 'application/x-www-form-urlencoded';
 
 export interface Body {
   readonly isRequired: boolean;
